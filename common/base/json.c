@@ -1,0 +1,59 @@
+#include "common/base/json.h"
+
+#include "common/base/text.h"
+
+#include <math.h>
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t json_get_int(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+double json_get_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+bool json_get_bool(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+json_t *json_from_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    AUTO(free) char *copy = text_repair(str_dup(text));
+    return mem_must(json_string_nocheck(copy));
+}
+
+json_t *json_from_number(double number)
+{
+    return isfinite(number) ? mem_must(json_real(number)) : json_null();
+}
+
+static int append(const char *bytes, size_t size, void *out)
+{
+    buf_add(out, bytes, size);
+    return 0;
+}
+
+void json_append(struct buf *out, const json_t *value)
+{
+    json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENCODE_ANY);
+}
+
+char *json_compact(const json_t *value)
+{
+    return mem_must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
+}
+
+char *json_canonical(const json_t *value)
+{
+    return mem_must(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_SORT_KEYS));
+}

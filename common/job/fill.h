@@ -1,0 +1,18 @@
+/* Makes the contents of buffers and images. */
+#pragma once
+
+#include "common/base/file.h"
+#include "common/job/launch.h"
+
+struct fill_input {
+    uint64_t seed;
+    /* Where the job gave no fill, floating lanes are drawn from [-1, 1) instead of [0, 1). */
+    bool signed_default;
+    const struct mapping *file; /* the contents of `fill->file`, if it has one */
+};
+
+/* Writes `size` bytes, as from arg_size, for the argument's `fill` or `expect`. Padding is zeroed. A lane's
+ * random value depends on the seed, the argument and the lane's index alone, so a longer buffer starts as a
+ * shorter one does. */
+bool fill_write(const struct job *job, size_t arg, const struct fill *fill, const struct scope *scope,
+                const struct fill_input *input, void *out, size_t size, struct error *err);

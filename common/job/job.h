@@ -1,0 +1,139 @@
+/* A job, read and checked. docs/jobs.md describes the file. A job is immutable, so any thread may read it.
+ *
+ * Every failure is ERR_BAD_JOB and reads "FILE: KEY: cause". */
+#pragma once
+
+#include "common/job/expr.h"
+#include "common/job/type.h"
+#include "common/source/source.h"
+
+enum {
+    JOB_MAX_BYTES = 4 << 20,
+    JOB_MAX_ARGS = 256,
+    JOB_MAX_PARAMETERS = 128,
+    JOB_MAX_VALUES = 4096, /* of one parameter */
+    JOB_MAX_PROBLEMS = 256,
+    JOB_MAX_PROBLEM_NAMES = 128,
+    JOB_MAX_CONSTRAINTS = 1024,
+    JOB_MAX_VALUE_BYTES = 4096, /* of one element or by-value argument */
+};
+
+/* What expressions may know of the device, under these names in lower case. */
+enum device_limit {
+    LIMIT_MAX_WORK_GROUP_SIZE,
+    LIMIT_MAX_WORK_ITEM_SIZE_X,
+    LIMIT_MAX_WORK_ITEM_SIZE_Y,
+    LIMIT_MAX_WORK_ITEM_SIZE_Z,
+    LIMIT_LOCAL_MEM_SIZE,
+    LIMIT_MAX_CONSTANT_BUFFER_SIZE,
+    LIMIT_GLOBAL_MEM_SIZE,
+    LIMIT_MAX_MEM_ALLOC_SIZE,
+    LIMIT_COMPUTE_UNITS,
+    LIMIT_COUNT
+};
+extern const char *const device_limit_names[LIMIT_COUNT];
+
+struct fill {
+    enum { FILL_NONE, FILL_CONSTANT, FILL_RANDOM, FILL_EXPR, FILL_FILE } kind; /* NONE: the job gave none */
+    const struct expr *value;     /* CONSTANT; EXPR, where `i` counts lanes from the buffer's start */
+    const struct expr *min, *max; /* RANDOM: [min, max) for floating lanes, [min, max] for integers */
+    const char *file;             /* FILE: as the job names it; .npy, or else raw bytes */
+};
+
+enum arg_kind { ARG_VALUE, ARG_BUFFER, ARG_LOCAL, ARG_IMAGE, ARG_SAMPLER };
+
+struct arg {
+    const char *name;
+    enum arg_kind kind;
+    struct type type; /* of the value, or of one element or pixel */
+    bool specialize;
+
+    const struct expr *count;         /* BUFFER, LOCAL: in elements */
+    const struct expr *const *values; /* VALUE: one for each lane, unless `bytes` is set */
+    const unsigned char *bytes;       /* VALUE given as {"bytes": HEX}: type.size of them */
+
+    struct fill fill, expect; /* BUFFER, IMAGE */
+    enum { CHECK_ELEMENTS, CHECK_SUM, CHECK_SCRATCH } check;
+
+    struct {
+        const struct expr *size[3];
+        size_t dims;
+        uint32_t channel_order, channel_type; /* CL_RGBA, CL_FLOAT and so on */
+    } image;
+    struct {
+        bool normalized;
+        uint32_t addressing, filter; /* CL_ADDRESS_*, CL_FILTER_* */
+    } sampler;
+};
+
+struct parameter {
+    const char *name;
+    const struct value *values;
+    size_t count;
+    size_t baseline; /* an index; a baseline outside the range is added to it */
+    bool visible;    /* the host sees it: a buffer's size or contents, or a scalar, depends on it */
+};
+
+/* The factors to try on loops. 0 is "no hint" and -1 "full"; "as written" is always tried. */
+struct unroll_rule {
+    const char *loop; /* a loop's name, or NULL for all that no other rule names */
+    bool automatic;   /* hone's own factors */
+    const int *factors;
+    size_t count; /* 0 and not automatic: leave the loop alone */
+};
+
+struct job {
+    const char *name; /* the file's, for messages */
+    json_t *document; /* in hone's own format, even if the file was T1 */
+    json_t *files;    /* what `source` was assembled from: see struct source_files */
+    struct source *source;
+
+    const char *kernel;
+    const char *options; /* without -I, and without -D of a parameter */
+    const char *const *include_folders;
+    size_t include_folder_count;
+
+    const struct arg *args;
+    size_t arg_count;
+    const struct parameter *parameters;
+    size_t parameter_count;
+    const struct expr *const *constraints;
+    size_t constraint_count;
+
+    const char *const *problem_names;
+    size_t problem_name_count;
+    json_t *problems; /* an array of objects, each with all the names; [{}] if the job has none */
+
+    size_t dims;
+    const struct expr *global[3], *local[3], *offset[3]; /* NULL where left out */
+
+    const struct unroll_rule *unroll; /* the last one has a NULL `loop` */
+    size_t unroll_count;
+
+    double relative_tolerance, absolute_tolerance; /* NAN: the default */
+    double budget_seconds;
+    int64_t budget_trials;             /* 0: no limit */
+    double build_timeout, run_timeout; /* 0: adapt to the baseline */
+
+    /* The source, the kernel's name and the options. */
+    struct hash key;
+    /* What a served result depends on besides: arguments without their contents, launch expressions,
+     * tolerance and the baseline. Not ranges, constraints, problems, budgets, spelling or spacing. */
+    struct hash shape;
+
+    struct arena arena;
+};
+
+/* Reads a job file, hone's or T1, and the sources that it names. Data files are not touched. */
+struct job *job_open(const char *path, struct error *err);
+/* The same from text, with paths relative to `folder`. */
+struct job *job_parse(const char *name, const char *text, size_t size, const char *folder, struct error *err);
+/* The same from a document in hone's format. Keeps references to it and to `files->contents`, and does no I/O
+ * unless `files->folder` is set. With NULL `files`, the job has no `source`, `files` or `key`. */
+struct job *job_from_json(const char *name, json_t *document, struct source_files *files, struct error *err);
+void job_free(struct job *job);
+DEFINE_AUTO(struct job *, job_free)
+
+/* What decides whether a trial can be reused: the shape, the fills and the expected outputs. `data` maps each
+ * data file's name to the hash of its contents. */
+struct hash job_fingerprint(const struct job *job, const json_t *data);

@@ -1,0 +1,50 @@
+/* A job's expressions, evaluated for one problem, device and choice of parameters. Pure. */
+#pragma once
+
+#include "common/job/job.h"
+
+/* Expressions read an array of slots: the parameters, the problem's values, the device's limits, then `i`. */
+enum { JOB_MAX_SLOTS = JOB_MAX_PARAMETERS + JOB_MAX_PROBLEM_NAMES + LIMIT_COUNT + 1 };
+
+struct scope {
+    struct value slots[JOB_MAX_SLOTS];
+};
+
+static inline size_t scope_index_slot(const struct job *job)
+{
+    return job->parameter_count + job->problem_name_count + LIMIT_COUNT;
+}
+
+/* With every parameter at its baseline. `problem` must give a number for each of the job's names, no more. */
+bool scope_init(struct scope *scope, const struct job *job, const json_t *problem,
+                const uint64_t limits[LIMIT_COUNT], struct error *err);
+/* Sets each parameter that `config` names, borrowing its text, and ignores the other keys. */
+void scope_set_config(struct scope *scope, const struct job *job, const json_t *config);
+/* Fails, naming the constraint, if one is false or cannot be evaluated. */
+bool scope_check(const struct scope *scope, const struct job *job, struct error *err);
+
+struct range {
+    size_t dims;
+    size_t global[3], offset[3]; /* beyond `dims`, 1 and 0 */
+    size_t local[3];             /* all 0 where the driver chooses; else 1 beyond `dims` */
+};
+
+/* Sizes must be whole and positive. Whether they suit the device is range_check's question. */
+bool range_eval(const struct job *job, const struct scope *scope, struct range *out, struct error *err);
+/* Fails if the local size exceeds the device's limits or does not divide the global one. `err` may be NULL.
+ */
+bool range_check(const struct range *range, const uint64_t limits[LIMIT_COUNT], struct error *err);
+
+/* The bytes of a value, buffer, __local block or image; 0 for a sampler. */
+bool arg_size(const struct job *job, size_t arg, const struct scope *scope, size_t *out, struct error *err);
+/* An image's width, height and depth; 1 beyond its dimensions. */
+bool arg_image_size(const struct job *job, size_t arg, const struct scope *scope, size_t out[3],
+                    struct error *err);
+/* Writes a value's type.size bytes, padding zeroed. */
+bool arg_value(const struct job *job, size_t arg, const struct scope *scope, void *out, struct error *err);
+/* Whether a value reads the problem or a parameter, so that a launch with another value is another problem.
+ */
+bool arg_is_derived(const struct job *job, size_t arg);
+
+/* The job's options and a -D for each parameter (none for SPIR-V). The caller frees. */
+char *job_build_options(const struct job *job, const struct scope *scope);

@@ -1,0 +1,19 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# unit/MODULE_TOPIC.c tests one module and links only that.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(file ${unit_tests})
+  get_filename_component(name ${file} NAME_WE)
+  string(REGEX MATCH "^[a-z]+" module ${name})
+  add_executable(test-${name} ${file})
+  target_link_libraries(test-${name} ${module} PkgConfig::CMOCKA)
+  target_compile_definitions(test-${name} PRIVATE HONE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_test(NAME ${name} COMMAND test-${name})
+endforeach()
+
+# Each benchmark and fuzz target that needs compiling describes itself in a .cmake file beside its source.
+file(GLOB programs CONFIGURE_DEPENDS bench/*.cmake fuzz/*.cmake)
+foreach(file ${programs})
+  include(${file})
+endforeach()
