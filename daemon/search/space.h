@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/mem.h"
+#include "common/base/rng.h"
 
 enum { SPACE_MAX_KNOBS = 512, SPACE_MAX_VALUES = 4096 };
 
@@ -36,3 +37,21 @@ DEFINE_AUTO(struct space *, space_free)
 bool space_holds(const struct space *space, const choice *config);
 /* The number of valid configs: a count if `*exact`, otherwise an estimate. */
 double space_size(const struct space *space, bool *exact);
+
+size_t space_knob_count(const struct space *space);
+const struct axis *space_axis(const struct space *space, size_t knob);
+const choice *space_baseline(const struct space *space);
+/* Whether every index in the config names a value, whatever the rules say. */
+bool space_spans(const struct space *space, const choice *config);
+/* How many sparse knobs the config moves from their baseline. */
+size_t space_sparse_changes(const struct space *space, const choice *config);
+
+/* How many configs space_at numbers: all the valid ones, or 0 if the space is too large for that. */
+uint64_t space_listed(const struct space *space);
+void space_at(const struct space *space, uint64_t index, choice *out);
+
+/* A random valid config, with only a few sparse knobs off their baseline. */
+void space_sample(const struct space *space, struct rng *rng, choice *out);
+/* Sets one knob of a valid config and keeps it valid, changing few others. Where the rules make that hard,
+ * the knob may end at another value. */
+void space_move(const struct space *space, struct rng *rng, choice *config, size_t knob, choice value);

@@ -1,0 +1,83 @@
+/* A forest and a Gaussian process err in different ways, so a config's promise draws on both. */
+#include "daemon/search/model.h"
+
+#include "daemon/search/gauss.h"
+
+#include <math.h>
+
+enum { TREES = 32 };
+
+struct model {
+    const struct features *features;
+    struct prior *prior;
+    size_t width; /* of an input: the features, then the prior's opinion if there is one */
+    struct forest *forest;
+    struct gauss *gauss;
+    float best;
+};
+
+struct model *model_new(const struct features *features, struct prior *prior)
+{
+    struct model *model = NEW(struct model);
+    size_t extra = prior->count > 0;
+    *model = (struct model){features, prior, features->count + extra, .gauss = gauss_new(features, extra)};
+    return model;
+}
+
+void model_free(struct model *model)
+{
+    if (!model)
+        return;
+    forest_free(model->forest);
+    gauss_free(model->gauss);
+    free(model);
+}
+
+static void add_opinion(const struct model *model, float *input)
+{
+    if (model->prior->count)
+        input[model->features->count] = prior_predict(model->prior, input);
+}
+
+void model_fit(struct model *model, const struct example *examples, size_t count, struct rng *rng)
+{
+    AUTO(free) float *inputs = NEW_ARRAY(float, count * model->width);
+    AUTO(free) float *targets = NEW_ARRAY(float, count);
+    struct dataset data = {count, model->width, inputs, targets};
+    for (size_t i = 0; i < count; i++) {
+        features_describe(model->features, examples[i].config, inputs + i * model->width);
+        targets[i] = examples[i].merit;
+    }
+    prior_weigh(model->prior, &data);
+    for (size_t i = 0; i < count; i++)
+        add_opinion(model, inputs + i * model->width);
+
+    forest_free(model->forest);
+    model->forest = forest_fit(model->features, &data, TREES, rng);
+    gauss_fit(model->gauss, &data, 1);
+    model->best = targets[0];
+}
+
+void model_expect(struct model *model, const choice *config)
+{
+    float input[FEATURES_MAX];
+    features_describe(model->features, config, input);
+    add_opinion(model, input);
+    gauss_expect(model->gauss, input);
+}
+
+static float expected_gain(struct forecast forecast, float best)
+{
+    double spread = sqrt(forecast.variance + 1e-6), lead = (forecast.mean - best) / spread;
+    return (float)(spread * (lead * erfc(-lead / M_SQRT2) / 2 + exp(-lead * lead / 2) / sqrt(2 * M_PI)));
+}
+
+float model_promise(const struct model *model, const choice *config)
+{
+    float input[FEATURES_MAX];
+    features_describe(model->features, config, input);
+    add_opinion(model, input);
+    struct forecast a = forest_predict(model->forest, input), b = gauss_predict(model->gauss, input);
+    return expected_gain((struct forecast){(a.mean + b.mean) / 2, (a.variance + b.variance) / 2},
+                         model->best);
+}

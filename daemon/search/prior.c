@@ -1,0 +1,129 @@
+#include "daemon/search/prior.h"
+
+#include <math.h>
+
+enum { MAX_GROUPS = 8, MAX_EXAMPLES = 1024, TREES = 32, LEADERS = 16 };
+
+struct prior_group {
+    unsigned id;
+    struct history trials;
+    struct forest *forest;
+    float say; /* the groups' sum to 1 */
+};
+
+static void drop_last(struct prior *prior)
+{
+    struct prior_group *group = &prior->groups[--prior->count];
+    history_clear(&group->trials);
+    forest_free(group->forest);
+}
+
+void prior_clear(struct prior *prior)
+{
+    while (prior->count)
+        drop_last(prior);
+    free(prior->groups);
+}
+
+void prior_add(struct prior *prior, const struct space *space, unsigned group, const choice *config,
+               double ms)
+{
+    size_t at = 0;
+    while (at < prior->count && prior->groups[at].id != group)
+        at++;
+    if (at == prior->count)
+        PUSH(prior->groups, prior->count) =
+            (struct prior_group){group, .trials.configs.width = space_knob_count(space)};
+    history_report(&prior->groups[at].trials, config, ms);
+}
+
+/* How many trials the group has, or 0 if all of them failed. */
+static size_t worth(const struct prior_group *group)
+{
+    for (size_t i = 0; i < group->trials.reported_count; i++)
+        if (isfinite(group->trials.ms[i]))
+            return group->trials.reported_count;
+    return 0;
+}
+
+static int by_worth(const void *left, const void *right)
+{
+    const struct prior_group *a = left, *b = right;
+    if (worth(a) != worth(b))
+        return worth(a) > worth(b) ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static struct forest *learn(const struct features *features, const struct example *examples, size_t count,
+                            size_t tree_count, struct rng *rng)
+{
+    AUTO(free) float *inputs = NEW_ARRAY(float, count * features->count);
+    AUTO(free) float *targets = NEW_ARRAY(float, count);
+    for (size_t i = 0; i < count; i++) {
+        features_describe(features, examples[i].config, inputs + i * features->count);
+        targets[i] = examples[i].merit;
+    }
+    return forest_fit(features, &(struct dataset){count, features->count, inputs, targets}, tree_count, rng);
+}
+
+void prior_fit(struct prior *prior, const struct space *space, const struct features *features,
+               struct rng *rng, struct configs *leaders)
+{
+    if (prior->count)
+        qsort(prior->groups, prior->count, sizeof *prior->groups, by_worth);
+    while (prior->count > MAX_GROUPS || (prior->count && !worth(&prior->groups[prior->count - 1])))
+        drop_last(prior);
+
+    struct example *examples[MAX_GROUPS];
+    size_t counts[MAX_GROUPS], group_count = prior->count;
+    for (size_t g = 0; g < group_count; g++) {
+        struct prior_group *group = &prior->groups[g];
+        counts[g] = MAX_EXAMPLES;
+        examples[g] = history_examples(&group->trials, space, &counts[g]);
+        group->forest = learn(features, examples[g], counts[g], TREES / group_count, rng);
+        group->say = 1 / (float)group_count;
+    }
+    for (size_t place = 0; place < LEADERS; place++)
+        for (size_t g = 0; g < group_count; g++)
+            if (place < counts[g] && isfinite(examples[g][place].cost))
+                configs_add(leaders, examples[g][place].config);
+    for (size_t g = 0; g < group_count; g++)
+        free(examples[g]);
+}
+
+static double correlation(const struct forest *forest, const struct dataset *data)
+{
+    double x = 0, y = 0, xx = 0, yy = 0, xy = 0, count = (double)data->count;
+    for (size_t i = 0; i < data->count; i++) {
+        double said = forest_predict(forest, data->inputs + i * data->width).mean, seen = data->targets[i];
+        x += said;
+        y += seen;
+        xx += said * said;
+        yy += seen * seen;
+        xy += said * seen;
+    }
+    double spread = (count * xx - x * x) * (count * yy - y * y);
+    return spread > 1e-9 ? (count * xy - x * y) / sqrt(spread) : 0;
+}
+
+void prior_weigh(struct prior *prior, const struct dataset *data)
+{
+    if (prior->count < 2)
+        return;
+    /* A correlation's error is about one over the root of the count. */
+    float total = 0;
+    for (struct prior_group *group = prior->groups; group < prior->groups + prior->count; group++) {
+        group->say = (float)exp(correlation(group->forest, data) * sqrt((double)data->count));
+        total += group->say;
+    }
+    for (size_t g = 0; g < prior->count; g++)
+        prior->groups[g].say /= total;
+}
+
+float prior_predict(const struct prior *prior, const float *input)
+{
+    float merit = 0;
+    for (size_t g = 0; g < prior->count; g++)
+        merit += prior->groups[g].say * forest_predict(prior->groups[g].forest, input).mean;
+    return merit;
+}
