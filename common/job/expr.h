@@ -21,3 +21,8 @@ bool expr_is_true(struct value value);
 bool expr_uses(const struct expr *expr, size_t first, size_t count);
 /* As the user wrote it, for messages. */
 const char *expr_text(const struct expr *expr);
+/* Appends a form that is the same for all spellings, spacings and slot orders of one expression. */
+void expr_describe(const struct expr *expr, struct buf *out);
+
+/* The length of the C identifier that `text` starts with, or 0. */
+size_t expr_name_length(const char *text);

@@ -16,3 +16,6 @@ struct fill_input {
  * shorter one does. */
 bool fill_write(const struct job *job, size_t arg, const struct fill *fill, const struct scope *scope,
                 const struct fill_input *input, void *out, size_t size, struct error *err);
+
+/* Whether the job gave no fill and the default leaves some lanes, the integer ones, zero. */
+bool fill_defaults_to_zeros(const struct arg *arg);

@@ -59,6 +59,7 @@ struct arg {
         const struct expr *size[3];
         size_t dims;
         uint32_t channel_order, channel_type; /* CL_RGBA, CL_FLOAT and so on */
+        bool normalized;                      /* integer pixels that the kernel reads as fractions */
     } image;
     struct {
         bool normalized;
@@ -87,6 +88,7 @@ struct job {
     json_t *document; /* in hone's own format, even if the file was T1 */
     json_t *files;    /* what `source` was assembled from: see struct source_files */
     struct source *source;
+    bool is_spirv; /* known even without `source` */
 
     const char *kernel;
     const char *options; /* without -I, and without -D of a parameter */
@@ -133,6 +135,12 @@ struct job *job_parse(const char *name, const char *text, size_t size, const cha
 struct job *job_from_json(const char *name, json_t *document, struct source_files *files, struct error *err);
 void job_free(struct job *job);
 DEFINE_AUTO(struct job *, job_free)
+
+/* Checks each of the job's problems at the baseline: constraints, sizes, values and fills, except those that
+ * read a device limit. job_open and job_parse do this themselves; job_from_json does not. */
+bool job_validate(const struct job *job, struct error *err);
+/* The same for one problem, which need not be among the job's. */
+bool job_validate_problem(const struct job *job, const json_t *problem, struct error *err);
 
 /* What decides whether a trial can be reused: the shape, the fills and the expected outputs. `data` maps each
  * data file's name to the hash of its contents. */

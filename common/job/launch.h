@@ -15,6 +15,11 @@ static inline size_t scope_index_slot(const struct job *job)
     return job->parameter_count + job->problem_name_count + LIMIT_COUNT;
 }
 
+static inline size_t scope_limit_slot(const struct job *job)
+{
+    return job->parameter_count + job->problem_name_count;
+}
+
 /* With every parameter at its baseline. `problem` must give a number for each of the job's names, no more. */
 bool scope_init(struct scope *scope, const struct job *job, const json_t *problem,
                 const uint64_t limits[LIMIT_COUNT], struct error *err);
@@ -22,6 +27,11 @@ bool scope_init(struct scope *scope, const struct job *job, const json_t *proble
 void scope_set_config(struct scope *scope, const struct job *job, const json_t *config);
 /* Fails, naming the constraint, if one is false or cannot be evaluated. */
 bool scope_check(const struct scope *scope, const struct job *job, struct error *err);
+/* The same for one constraint. */
+bool scope_check_one(const struct scope *scope, const struct job *job, size_t constraint, struct error *err);
+/* Evaluates a size: a whole number, at least `least`. */
+bool scope_size(const struct scope *scope, const struct expr *expr, size_t least, size_t *out,
+                struct error *err);
 
 struct range {
     size_t dims;
@@ -45,6 +55,10 @@ bool arg_value(const struct job *job, size_t arg, const struct scope *scope, voi
 /* Whether a value reads the problem or a parameter, so that a launch with another value is another problem.
  */
 bool arg_is_derived(const struct job *job, size_t arg);
+/* Whether its size, value or contents read any of `count` slots from `first`. */
+bool arg_uses(const struct arg *arg, size_t first, size_t count);
+/* The same for the global size, local size and offset. */
+bool range_uses(const struct job *job, size_t first, size_t count);
 
 /* The job's options and a -D for each parameter (none for SPIR-V). The caller frees. */
 char *job_build_options(const struct job *job, const struct scope *scope);

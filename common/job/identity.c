@@ -1,0 +1,98 @@
+/* Each hash is of a description of what the job means, so that the way it was written plays no part. Any
+ * change to a description orphans what users have stored. */
+#include "common/job/identity.h"
+
+static void add_text(struct buf *out, const char *text)
+{
+    buf_printf(out, "%zu'%s ", strlen(text), text);
+}
+
+static void add_exprs(struct buf *out, const struct expr *const *exprs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (exprs[i])
+            expr_describe(exprs[i], out);
+        buf_puts(out, ";");
+    }
+}
+
+struct hash identity_key(const struct job *job)
+{
+    AUTO_BUF out = {0};
+    add_text(&out, job->source->hash.hex);
+    add_text(&out, job->kernel);
+    add_text(&out, job->options);
+    return hash_bytes(out.data, out.size);
+}
+
+static void add_arg(struct buf *out, const struct arg *arg)
+{
+    buf_printf(out, "\narg %d %d %zu ", arg->kind, arg->check, arg->type.size);
+    add_text(out, arg->name);
+    for (size_t i = 0; i < arg->type.lane_count; i++)
+        buf_printf(out, "%s@%zu ", scalar_name(arg->type.lanes[i].scalar), arg->type.lanes[i].offset);
+    add_exprs(out, &arg->count, 1);
+    if (arg->values)
+        add_exprs(out, arg->values, arg->type.lane_count);
+    if (arg->bytes)
+        buf_add(out, arg->bytes, arg->type.size);
+    if (arg->kind == ARG_IMAGE) {
+        add_exprs(out, arg->image.size, arg->image.dims);
+        buf_printf(out, "%u %u", arg->image.channel_order, arg->image.channel_type);
+    }
+    if (arg->kind == ARG_SAMPLER)
+        buf_printf(out, "%d %u %u", arg->sampler.normalized, arg->sampler.addressing, arg->sampler.filter);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct parameter *)a)->name, ((const struct parameter *)b)->name);
+}
+
+static void add_baseline(struct buf *out, const struct job *job)
+{
+    AUTO(free) struct parameter *sorted = mem_dup(job->parameters, job->parameter_count * sizeof *sorted);
+    qsort(sorted, job->parameter_count, sizeof *sorted, by_name);
+    for (size_t i = 0; i < job->parameter_count; i++) {
+        buf_printf(out, "\nparameter %d ", sorted[i].visible);
+        add_text(out, sorted[i].name);
+        value_print(sorted[i].values[sorted[i].baseline], out);
+    }
+}
+
+struct hash identity_shape(const struct job *job)
+{
+    AUTO_BUF out = {0};
+    buf_printf(&out, "tolerance %s %s\n", value_show(value_real(job->relative_tolerance)).text,
+               value_show(value_real(job->absolute_tolerance)).text);
+    add_exprs(&out, job->global, 3);
+    add_exprs(&out, job->local, 3);
+    add_exprs(&out, job->offset, 3);
+    for (size_t i = 0; i < job->arg_count; i++)
+        add_arg(&out, &job->args[i]);
+    add_baseline(&out, job);
+    return hash_bytes(out.data, out.size);
+}
+
+static void add_fill(struct buf *out, const struct fill *fill, const json_t *data)
+{
+    buf_printf(out, "\nfill %d ", fill->kind);
+    add_exprs(out, (const struct expr *[]){fill->value, fill->min, fill->max}, 3);
+    if (fill->file) {
+        /* The ending decides how the contents are read; the rest of the name does not matter. */
+        const char *contents = json_get_text(data, fill->file);
+        buf_printf(out, "%d ", str_ends(fill->file, ".npy"));
+        add_text(out, contents ? contents : fill->file);
+    }
+}
+
+struct hash job_fingerprint(const struct job *job, const json_t *data)
+{
+    AUTO_BUF out = {0};
+    add_text(&out, job->shape.hex);
+    for (size_t i = 0; i < job->arg_count; i++) {
+        add_fill(&out, &job->args[i].fill, data);
+        add_fill(&out, &job->args[i].expect, data);
+    }
+    return hash_bytes(out.data, out.size);
+}
