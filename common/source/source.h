@@ -3,6 +3,7 @@
  * Includes are written into one text, with #line directives that keep the user's own file names and line
  * numbers. So a variant is a single string that builds anywhere, and loops in headers can be rewritten. Only
  * a computed include (`#include NAME`) stays a directive; the files it might name travel beside the text.
+ * So does a file whose copies would multiply, as in a cycle without guards.
  *
  * The client assembles from disk, and sends what it read. The daemon assembles again from just that, and both
  * arrive at the same text. */
@@ -35,8 +36,8 @@ struct spirv_constant {
 struct source {
     const char *text; /* NULL for SPIR-V */
 
-    /* NULL without a computed include. Otherwise path to text, to be written below one empty folder that is
-     * then passed as -I. The paths are relative and hold no "..". */
+    /* NULL if every include was written in. Otherwise path to text, to be written below one empty folder that
+     * is then passed as -I. The paths are relative and hold no "..". */
     json_t *headers;
 
     const unsigned char *module; /* SPIR-V, or NULL */
