@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* That two values differ at all says less than how they differ. */
+static const float IDENTITY_WEIGHT = 0.3F;
+
 /* With NAN first: "as written" and "the driver's choice" lie beside the smallest value. */
 static float rank_of(const struct axis *axis, double value)
 {
@@ -66,17 +69,18 @@ static void add_knob(struct features *features, size_t knob, const struct axis *
     float *identity = NEW_ARRAY(float, axis->count);
     for (size_t i = 0; i < axis->count; i++)
         identity[i] = (float)i - (float)axis->baseline;
-    PUSH(features->list, features->count) = (struct feature){knob, identity, .nominal = true};
+    PUSH(features->list, features->count) = (struct feature){knob, identity, IDENTITY_WEIGHT};
 
     for (size_t view = 0; view < COUNT(VIEWS); view++) {
         AUTO(free) float *levels = NEW_ARRAY(float, axis->count);
         for (size_t i = 0; i < axis->count; i++)
             levels[i] = VIEWS[view](axis, axis->values[i]);
         if (normalize(levels, axis) && !repeats(features, first, levels, axis->count))
-            PUSH(features->list, features->count) = (struct feature){knob, TAKE(levels)};
+            PUSH(features->list, features->count) = (struct feature){knob, TAKE(levels), 1};
     }
+    float total = IDENTITY_WEIGHT + (float)(features->count - first - 1);
     for (size_t f = first; f < features->count; f++)
-        features->list[f].weight = 1 / (float)(features->count - first);
+        features->list[f].weight /= total;
 }
 
 struct features features_of(const struct space *space)
@@ -106,4 +110,15 @@ void features_describe(const struct features *features, const choice *config, fl
 {
     for (size_t f = 0; f < features->count; f++)
         out[f] = features->list[f].levels[config[features->list[f].knob]];
+}
+
+size_t features_oddness(const struct space *space, const choice *config)
+{
+    size_t odd = 0;
+    for (size_t knob = 0; knob < space_knob_count(space); knob++) {
+        const struct axis *axis = space_axis(space, knob);
+        double value = axis->values[config[knob]];
+        odd += !axis->sparse && is_whole(value) && is_power_of_two(axis, value) == 0;
+    }
+    return odd;
 }

@@ -11,7 +11,10 @@ enum { BLOCK = 8, STRIDE = GAUSS_MAX_POINTS + BLOCK }; /* rows a power of two ap
 typedef float vector[STRIDE];
 
 /* Each weight, and the noise, has a log-normal prior. */
-static const float USUAL_DISTANCE = 2, USUAL_NOISE = 0.03F, LEAST_NOISE = 0.002F, PRIOR_VARIANCE = 1.5F;
+static const float USUAL_DISTANCE = 1.25F, USUAL_NOISE = 0.05F, PRIOR_VARIANCE = 1;
+static const float EXTRA_WEIGHT = 0.25F;
+/* Keeps the factor sound in single precision. */
+static const float LEAST_NOISE = 0.002F;
 static const float FIRST_STRIDE = 0.3F;
 
 struct weight {
@@ -26,6 +29,7 @@ struct gauss {
     vector from_origin;     /* each point's distance from the input that is all zeros */
     vector inverse[GAUSS_MAX_POINTS];
     vector whitened; /* the inverse times the centred targets */
+    vector solved;   /* each point's share in a forecast's mean */
     float centre, scale;
 };
 
@@ -83,17 +87,22 @@ static void distances_to(const struct gauss *gauss, const float *input, float *o
             add_move(out, gauss->columns[f], input[f], gauss->weights[f].value, gauss->count);
 }
 
+static void covariances_with(const struct gauss *gauss, const float *input, float *out)
+{
+    distances_to(gauss, input, out);
+    for (size_t i = 0, count = gauss->count; i < count; i += BLOCK) {
+        for (size_t j = 0; j < BLOCK; j++) {
+            float near = closeness(out[i + j]);
+            out[i + j] = (near * near) * (near * near);
+        }
+    }
+}
+
 /* The inverse times the input's covariance with each point. */
 static void whiten(const struct gauss *gauss, const float *input, float *out)
 {
     vector covariances;
-    distances_to(gauss, input, covariances);
-    for (size_t i = 0; i < gauss->count; i += BLOCK) {
-        for (size_t j = 0; j < BLOCK; j++) {
-            float near = closeness(covariances[i + j]);
-            covariances[i + j] = (near * near) * (near * near);
-        }
-    }
+    covariances_with(gauss, input, covariances);
     for (size_t i = 0; i < padded(gauss->count); i++)
         out[i] = i < gauss->count ? dot(gauss->inverse[i], covariances, i + 1) : 0;
 }
@@ -112,7 +121,7 @@ static void add_point(struct gauss *gauss, const float *input)
         add_scaled(row, gauss->inverse[i], -whitened[i] / spread, i + 1);
     row[count] = 1 / spread;
 
-    gauss->whitened[count] = gauss->from_origin[count] = 0;
+    gauss->from_origin[count] = 0;
     for (size_t f = 0; f < gauss->width; f++) {
         gauss->columns[f][count] = input[f];
         gauss->from_origin[count] += gauss->weights[f].value * difference(input[f], 0);
@@ -138,6 +147,10 @@ static void factor(struct gauss *gauss, const struct dataset *data)
         dot(whitened_ones, gauss->whitened, data->count) / dot(whitened_ones, whitened_ones, data->count);
     add_scaled(gauss->whitened, whitened_ones, -gauss->centre, data->count);
     gauss->scale = dot(gauss->whitened, gauss->whitened, data->count) / (float)data->count + 1e-4F;
+
+    memset(gauss->solved, 0, sizeof gauss->solved);
+    for (size_t i = 0; i < data->count; i++)
+        add_scaled(gauss->solved, gauss->inverse[i], gauss->whitened[i], i + 1);
 }
 
 static float weighted_differences(const float *restrict factors, const float *restrict column, float value,
@@ -153,15 +166,11 @@ static float weighted_differences(const float *restrict factors, const float *re
 /* The slope of the data's log likelihood in each weight, and last in the noise. */
 static void likelihood_slopes(const struct gauss *gauss, const struct dataset *data, float *slopes)
 {
-    vector solved = {0};
-    for (size_t i = 0; i < gauss->count; i++)
-        add_scaled(solved, gauss->inverse[i], gauss->whitened[i], i + 1);
-
     for (size_t i = 0; i < gauss->count; i++) {
         /* The slope in this point's covariance with each earlier one, then in its distance from it. */
         const float *input = data->inputs + i * data->width;
         vector pairs = {0}, distances;
-        add_scaled(pairs, solved, solved[i] / gauss->scale, i + 1);
+        add_scaled(pairs, gauss->solved, gauss->solved[i] / gauss->scale, i + 1);
         for (size_t k = i; k < gauss->count; k++)
             add_scaled(pairs, gauss->inverse[k], -gauss->inverse[k][i], i + 1);
         slopes[gauss->width] += pairs[i] / 2;
@@ -198,7 +207,7 @@ struct gauss *gauss_new(const struct features *features, size_t extra)
     gauss->columns = mem_array(gauss->width, sizeof(vector));
     gauss->weights = NEW_ARRAY(struct weight, gauss->width + 1);
     for (size_t f = 0; f < gauss->width; f++) {
-        float usual = USUAL_DISTANCE * (f < features->count ? features->list[f].weight : 0.25F);
+        float usual = USUAL_DISTANCE * (f < features->count ? features->list[f].weight : EXTRA_WEIGHT);
         gauss->weights[f] = (struct weight){usual, usual, FIRST_STRIDE};
     }
     gauss->weights[gauss->width] = (struct weight){USUAL_NOISE, USUAL_NOISE, FIRST_STRIDE};
@@ -236,4 +245,11 @@ struct forecast gauss_predict(const struct gauss *gauss, const float *input)
     whiten(gauss, input, whitened);
     return (struct forecast){gauss->centre + dot(whitened, gauss->whitened, gauss->count),
                              gauss->scale * fmaxf(0, 1 - dot(whitened, whitened, gauss->count))};
+}
+
+float gauss_mean(const struct gauss *gauss, const float *input)
+{
+    vector covariances;
+    covariances_with(gauss, input, covariances);
+    return gauss->centre + dot(covariances, gauss->solved, gauss->count);
 }

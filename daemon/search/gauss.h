@@ -1,5 +1,5 @@
-/* A Gaussian process that learns how much each feature matters. Good at adding up effects seen apart, and at
- * knowing what has not been tried, trials in flight included. */
+/* A Gaussian process that learns how much each feature matters. It adds up effects that it saw apart, and
+ * knows what has not been tried, trials in flight included. */
 #pragma once
 
 #include "daemon/search/features.h"
@@ -7,9 +7,19 @@
 /* Fitting is cubic in the number of points, and forecasting quadratic. */
 enum { GAUSS_MAX_POINTS = 256 };
 
+struct dataset {
+    size_t count, width;
+    const float *inputs; /* [count][width] */
+    const float *targets;
+};
+
+struct forecast {
+    float mean, variance;
+};
+
 struct gauss;
 
-/* Inputs have one number for each feature and then `extra` more, each of which spans at most 1. */
+/* Inputs have one number for each feature and then `extra` more, which span about 1. */
 struct gauss *gauss_new(const struct features *features, size_t extra);
 void gauss_free(struct gauss *gauss);
 
@@ -21,3 +31,5 @@ void gauss_fit(struct gauss *gauss, const struct dataset *data, unsigned steps);
 void gauss_expect(struct gauss *gauss, const float *input);
 
 struct forecast gauss_predict(const struct gauss *gauss, const float *input);
+/* The forecast's mean alone, in linear time. */
+float gauss_mean(const struct gauss *gauss, const float *input);

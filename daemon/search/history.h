@@ -15,7 +15,7 @@ void history_clear(struct history *history);
 size_t history_add(struct history *history, const choice *config);
 void history_report(struct history *history, const choice *config, double ms);
 
-/* A reported config as the models see it. */
+/* A reported config as the model sees it. */
 struct example {
     const choice *config; /* valid until the history grows */
     double cost;          /* its time, with a small surcharge for each sparse knob that it changes */

@@ -1,17 +1,15 @@
-/* A forest and a Gaussian process err in different ways, so a config's promise draws on both. */
+/* The prior's opinion of a config is one more input, so the trials here decide what it is worth. */
 #include "daemon/search/model.h"
-
-#include "daemon/search/gauss.h"
 
 #include <math.h>
 
-enum { TREES = 32 };
+/* Kernels have more cliffs than a Gaussian process expects, so its variance is widened by this. */
+static const float DOUBT = 2;
 
 struct model {
     const struct features *features;
     struct prior *prior;
     size_t width; /* of an input: the features, then the prior's opinion if there is one */
-    struct forest *forest;
     struct gauss *gauss;
     float best;
 };
@@ -28,7 +26,6 @@ void model_free(struct model *model)
 {
     if (!model)
         return;
-    forest_free(model->forest);
     gauss_free(model->gauss);
     free(model);
 }
@@ -39,7 +36,7 @@ static void add_opinion(const struct model *model, float *input)
         input[model->features->count] = prior_predict(model->prior, input);
 }
 
-void model_fit(struct model *model, const struct example *examples, size_t count, struct rng *rng)
+void model_fit(struct model *model, const struct example *examples, size_t count)
 {
     AUTO(free) float *inputs = NEW_ARRAY(float, count * model->width);
     AUTO(free) float *targets = NEW_ARRAY(float, count);
@@ -52,15 +49,13 @@ void model_fit(struct model *model, const struct example *examples, size_t count
     for (size_t i = 0; i < count; i++)
         add_opinion(model, inputs + i * model->width);
 
-    forest_free(model->forest);
-    model->forest = forest_fit(model->features, &data, TREES, rng);
     gauss_fit(model->gauss, &data, 1);
     model->best = targets[0];
 }
 
 void model_expect(struct model *model, const choice *config)
 {
-    float input[FEATURES_MAX];
+    float input[FEATURES_MAX + 1];
     features_describe(model->features, config, input);
     add_opinion(model, input);
     gauss_expect(model->gauss, input);
@@ -68,16 +63,14 @@ void model_expect(struct model *model, const choice *config)
 
 static float expected_gain(struct forecast forecast, float best)
 {
-    double spread = sqrt(forecast.variance + 1e-6), lead = (forecast.mean - best) / spread;
+    double spread = sqrt(DOUBT * forecast.variance + 1e-6), lead = (forecast.mean - best) / spread;
     return (float)(spread * (lead * erfc(-lead / M_SQRT2) / 2 + exp(-lead * lead / 2) / sqrt(2 * M_PI)));
 }
 
 float model_promise(const struct model *model, const choice *config)
 {
-    float input[FEATURES_MAX];
+    float input[FEATURES_MAX + 1];
     features_describe(model->features, config, input);
     add_opinion(model, input);
-    struct forecast a = forest_predict(model->forest, input), b = gauss_predict(model->gauss, input);
-    return expected_gain((struct forecast){(a.mean + b.mean) / 2, (a.variance + b.variance) / 2},
-                         model->best);
+    return expected_gain(gauss_predict(model->gauss, input), model->best);
 }

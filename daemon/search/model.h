@@ -3,7 +3,8 @@
 
 #include "daemon/search/prior.h"
 
-enum { MODEL_MAX_EXAMPLES = 224 };
+/* Leaves room for the trials in flight. */
+enum { MODEL_MAX_EXAMPLES = GAUSS_MAX_POINTS - 48 };
 
 struct model;
 
@@ -12,7 +13,7 @@ struct model *model_new(const struct features *features, struct prior *prior);
 void model_free(struct model *model);
 
 /* Forgets what it was told to expect, and learns from at least one example, given best first. */
-void model_fit(struct model *model, const struct example *examples, size_t count, struct rng *rng);
+void model_fit(struct model *model, const struct example *examples, size_t count);
 /* Notes a trial in flight, which makes configs like it less promising. */
 void model_expect(struct model *model, const choice *config);
 /* The expected gain in merit over the best example. */

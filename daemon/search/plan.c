@@ -108,7 +108,7 @@ void plan_picks(const struct frontier *frontier, struct model *model, struct rng
     const struct history *history = frontier->history;
     size_t count = MODEL_MAX_EXAMPLES;
     AUTO(free) struct example *examples = history_examples(history, frontier->space, &count);
-    model_fit(model, examples, count, rng);
+    model_fit(model, examples, count);
     for (size_t i = history->configs.count; i--;)
         if (isnan(history->ms[i]))
             model_expect(model, configs_at(&history->configs, i));

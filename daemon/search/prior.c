@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-enum { MAX_GROUPS = 8, MAX_EXAMPLES = 1024, TREES = 32, LEADERS = 16 };
+enum { MAX_GROUPS = 8, FIT_STEPS = 8, LEADERS = 8, LEADER_PLACES = 64 };
 
 struct prior_group {
     unsigned id;
     struct history trials;
-    struct forest *forest;
+    struct gauss *gauss;
     float say; /* the groups' sum to 1 */
 };
 
@@ -15,7 +15,7 @@ static void drop_last(struct prior *prior)
 {
     struct prior_group *group = &prior->groups[--prior->count];
     history_clear(&group->trials);
-    forest_free(group->forest);
+    gauss_free(group->gauss);
 }
 
 void prior_clear(struct prior *prior)
@@ -54,8 +54,7 @@ static int by_worth(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static struct forest *learn(const struct features *features, const struct example *examples, size_t count,
-                            size_t tree_count, struct rng *rng)
+static struct gauss *learn(const struct features *features, const struct example *examples, size_t count)
 {
     AUTO(free) float *inputs = NEW_ARRAY(float, count * features->count);
     AUTO(free) float *targets = NEW_ARRAY(float, count);
@@ -63,7 +62,27 @@ static struct forest *learn(const struct features *features, const struct exampl
         features_describe(features, examples[i].config, inputs + i * features->count);
         targets[i] = examples[i].merit;
     }
-    return forest_fit(features, &(struct dataset){count, features->count, inputs, targets}, tree_count, rng);
+    struct gauss *gauss = gauss_new(features, 0);
+    gauss_fit(gauss, &(struct dataset){count, features->count, inputs, targets}, FIT_STEPS);
+    return gauss;
+}
+
+/* The best trials of a search are mostly neighbours, and would all fail or succeed together. */
+static void nominate(const struct space *space, const choice *best, struct rng *rng, struct configs *leaders)
+{
+    choice config[SPACE_MAX_KNOBS];
+    config_copy(config, space_holds(space, best) ? best : space_baseline(space), leaders->width);
+    for (size_t knob = 0; knob < leaders->width; knob++)
+        space_move(space, rng, config, knob, best[knob]);
+
+    for (size_t i = 0; i < leaders->count; i++) {
+        size_t differences = 0;
+        for (size_t knob = 0; knob < leaders->width; knob++)
+            differences += configs_at(leaders, i)[knob] != config[knob];
+        if (differences < 2)
+            return;
+    }
+    configs_add(leaders, config);
 }
 
 void prior_fit(struct prior *prior, const struct space *space, const struct features *features,
@@ -78,24 +97,24 @@ void prior_fit(struct prior *prior, const struct space *space, const struct feat
     size_t counts[MAX_GROUPS], group_count = prior->count;
     for (size_t g = 0; g < group_count; g++) {
         struct prior_group *group = &prior->groups[g];
-        counts[g] = MAX_EXAMPLES;
+        counts[g] = GAUSS_MAX_POINTS;
         examples[g] = history_examples(&group->trials, space, &counts[g]);
-        group->forest = learn(features, examples[g], counts[g], TREES / group_count, rng);
+        group->gauss = learn(features, examples[g], counts[g]);
         group->say = 1 / (float)group_count;
     }
-    for (size_t place = 0; place < LEADERS; place++)
+    for (size_t place = 0; place < LEADER_PLACES; place++)
         for (size_t g = 0; g < group_count; g++)
-            if (place < counts[g] && isfinite(examples[g][place].cost))
-                configs_add(leaders, examples[g][place].config);
+            if (leaders->count < LEADERS && place < counts[g] && isfinite(examples[g][place].cost))
+                nominate(space, examples[g][place].config, rng, leaders);
     for (size_t g = 0; g < group_count; g++)
         free(examples[g]);
 }
 
-static double correlation(const struct forest *forest, const struct dataset *data)
+static double correlation(const struct gauss *gauss, const struct dataset *data)
 {
     double x = 0, y = 0, xx = 0, yy = 0, xy = 0, count = (double)data->count;
     for (size_t i = 0; i < data->count; i++) {
-        double said = forest_predict(forest, data->inputs + i * data->width).mean, seen = data->targets[i];
+        double said = gauss_mean(gauss, data->inputs + i * data->width), seen = data->targets[i];
         x += said;
         y += seen;
         xx += said * said;
@@ -113,7 +132,7 @@ void prior_weigh(struct prior *prior, const struct dataset *data)
     /* A correlation's error is about one over the root of the count. */
     float total = 0;
     for (struct prior_group *group = prior->groups; group < prior->groups + prior->count; group++) {
-        group->say = (float)exp(correlation(group->forest, data) * sqrt((double)data->count));
+        group->say = (float)exp(correlation(group->gauss, data) * sqrt((double)data->count));
         total += group->say;
     }
     for (size_t g = 0; g < prior->count; g++)
@@ -124,6 +143,6 @@ float prior_predict(const struct prior *prior, const float *input)
 {
     float merit = 0;
     for (size_t g = 0; g < prior->count; g++)
-        merit += prior->groups[g].say * forest_predict(prior->groups[g].forest, input).mean;
+        merit += prior->groups[g].say * gauss_mean(prior->groups[g].gauss, input);
     return merit;
 }

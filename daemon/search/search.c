@@ -8,8 +8,9 @@
 #include <math.h>
 
 enum {
-    OPENING = 8,       /* trials before the model has a say */
-    LEAST_REPORTS = 3, /* likewise */
+    OPENING = 5,       /* trials before the model has a say */
+    LEAST_REPORTS = 2, /* likewise */
+    OPENING_DRAWS = 8,
     MAX_BATCH = 32,
     SAMPLE_TRIES = 16,
     LAST_SAMPLE_TRIES = 20000, /* before giving up on a space that cannot be swept */
@@ -31,6 +32,7 @@ struct search {
     struct history history;
     struct frontier frontier;
     struct queue suggested, leaders, planned;
+    size_t unplanned; /* proposals to leave to chance before the next plan */
 
     struct shuffle order;
     uint64_t swept;
@@ -125,6 +127,22 @@ static bool from_sweep(struct search *search, choice *out)
     return false;
 }
 
+/* Hardware comes in powers of two, so with nothing else to go on, the roundest of a few samples is the best
+ * bet. The model has no such leaning. */
+static bool from_opening(struct search *search, choice *out)
+{
+    size_t least = SIZE_MAX;
+    choice config[SPACE_MAX_KNOBS];
+    for (int i = 0; i < OPENING_DRAWS && least && from_samples(search, SAMPLE_TRIES, config); i++) {
+        size_t oddness = features_oddness(search->space, config);
+        if (oddness < least) {
+            least = oddness;
+            config_copy(out, config, space_knob_count(search->space));
+        }
+    }
+    return least != SIZE_MAX;
+}
+
 static bool from_model(struct search *search, choice *out)
 {
     if (space_listed(search->space) == 1)
@@ -134,15 +152,22 @@ static bool from_model(struct search *search, choice *out)
         prior_fit(&search->prior, search->space, &search->features, &search->rng, &search->leaders.configs);
         search->model = model_new(&search->features, &search->prior);
     }
+    if (from_queue(search, &search->leaders, out) || from_queue(search, &search->planned, out))
+        return true;
+    if (search->unplanned) {
+        search->unplanned--;
+        return false;
+    }
     size_t reported = search->history.reported_count;
     if (search->history.configs.count < OPENING || reported < LEAST_REPORTS)
-        return from_queue(search, &search->leaders, out);
-    if (from_queue(search, &search->planned, out))
-        return true;
+        return from_opening(search, out);
 
     /* The more is known, the less each report changes, and the longer a plan can serve. */
     size_t batch = MIN(1 + reported / 24, MAX_BATCH);
-    plan_picks(&search->frontier, search->model, &search->rng, batch, &search->planned.configs);
+    struct configs *planned = &search->planned.configs;
+    plan_picks(&search->frontier, search->model, &search->rng, batch, planned);
+    /* In a space that is nearly used up, planning finds little, and would be repeated at every call. */
+    search->unplanned = batch - planned->count;
     return from_queue(search, &search->planned, out);
 }
 
