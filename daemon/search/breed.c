@@ -22,7 +22,7 @@ static choice other_value(const struct axis *axis, struct rng *rng, choice curre
 void breed_mutate(const struct space *space, struct rng *rng, choice *config)
 {
     /* Sparse knobs at their baseline are drawn apart, or a hundred of them would crowd out the others. */
-    uint16_t active[SPACE_MAX_KNOBS], resting[SPACE_MAX_KNOBS];
+    uint16_t active[SPACE_MAX_KNOBS] = {0}, resting[SPACE_MAX_KNOBS] = {0};
     size_t active_count = 0, resting_count = 0;
     for (size_t knob = 0; knob < space_knob_count(space); knob++) {
         const struct axis *axis = space_axis(space, knob);

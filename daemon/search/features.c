@@ -95,7 +95,7 @@ struct features features_of(const struct space *space)
     for (size_t f = 0; f < features.count; f++)
         *(space_axis(space, features.list[f].knob)->sparse ? &sparse : &dense) += features.list[f].weight;
     for (size_t f = 0; f < features.count; f++)
-        features.list[f].weight /= dense + MIN(sparse, 8);
+        features.list[f].weight /= dense + MIN(sparse, 16);
     return features;
 }
 

@@ -70,7 +70,7 @@ static void add_move(float *restrict distances, const float *restrict column, fl
 /* The covariance is this to the fourth power: like exp(-distance), with a longer tail and cheaper. */
 static float closeness(float distance)
 {
-    return 4 / (4 + distance);
+    return 4 / (4 + fabsf(distance)); /* padding may hold anything, and must not divide by 0 */
 }
 
 static size_t padded(size_t count)

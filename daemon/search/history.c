@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Without it, noise would let changes that do nothing pile up in the best configs. */
-static const double SPARSE_SURCHARGE = 0.003;
+static const double SPARSE_SURCHARGE = 0.005;
 
 void history_clear(struct history *history)
 {

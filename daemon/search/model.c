@@ -5,20 +5,26 @@
 
 /* Kernels have more cliffs than a Gaussian process expects, so its variance is widened by this. */
 static const float DOUBT = 2;
+/* The merit that a config is presumed to lose for each sparse knob that it changes and the best one does not.
+ */
+static const float SPARSE_RISK = 0.05F;
 
 struct model {
+    const struct space *space;
     const struct features *features;
     struct prior *prior;
     size_t width; /* of an input: the features, then the prior's opinion if there is one */
     struct gauss *gauss;
-    float best;
+    choice best[SPACE_MAX_KNOBS];
+    float best_merit;
 };
 
-struct model *model_new(const struct features *features, struct prior *prior)
+struct model *model_new(const struct space *space, const struct features *features, struct prior *prior)
 {
     struct model *model = NEW(struct model);
     size_t extra = prior->count > 0;
-    *model = (struct model){features, prior, features->count + extra, .gauss = gauss_new(features, extra)};
+    *model =
+        (struct model){space, features, prior, features->count + extra, .gauss = gauss_new(features, extra)};
     return model;
 }
 
@@ -50,7 +56,8 @@ void model_fit(struct model *model, const struct example *examples, size_t count
         add_opinion(model, inputs + i * model->width);
 
     gauss_fit(model->gauss, &data, 1);
-    model->best = targets[0];
+    config_copy(model->best, examples[0].config, space_knob_count(model->space));
+    model->best_merit = targets[0];
 }
 
 void model_expect(struct model *model, const choice *config)
@@ -67,10 +74,22 @@ static float expected_gain(struct forecast forecast, float best)
     return (float)(spread * (lead * erfc(-lead / M_SQRT2) / 2 + exp(-lead * lead / 2) / sqrt(2 * M_PI)));
 }
 
+static size_t new_sparse_changes(const struct model *model, const choice *config)
+{
+    const choice *baseline = space_baseline(model->space);
+    size_t changes = 0;
+    for (size_t knob = 0, count = space_knob_count(model->space); knob < count; knob++)
+        changes += config[knob] != baseline[knob] && model->best[knob] == baseline[knob] &&
+                   space_axis(model->space, knob)->sparse;
+    return changes;
+}
+
 float model_promise(const struct model *model, const choice *config)
 {
     float input[FEATURES_MAX + 1];
     features_describe(model->features, config, input);
     add_opinion(model, input);
-    return expected_gain(gauss_predict(model->gauss, input), model->best);
+    struct forecast forecast = gauss_predict(model->gauss, input);
+    forecast.mean -= SPARSE_RISK * (float)new_sparse_changes(model, config);
+    return expected_gain(forecast, model->best_merit);
 }

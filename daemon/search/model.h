@@ -8,8 +8,8 @@ enum { MODEL_MAX_EXAMPLES = GAUSS_MAX_POINTS - 48 };
 
 struct model;
 
-/* The features and the fitted prior must outlive the model. There must be a feature. */
-struct model *model_new(const struct features *features, struct prior *prior);
+/* The space, the features and the fitted prior must outlive the model. There must be a feature. */
+struct model *model_new(const struct space *space, const struct features *features, struct prior *prior);
 void model_free(struct model *model);
 
 /* Forgets what it was told to expect, and learns from at least one example, given best first. */

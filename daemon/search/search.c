@@ -150,7 +150,7 @@ static bool from_model(struct search *search, choice *out)
     if (!search->model) {
         search->features = features_of(search->space);
         prior_fit(&search->prior, search->space, &search->features, &search->rng, &search->leaders.configs);
-        search->model = model_new(&search->features, &search->prior);
+        search->model = model_new(search->space, &search->features, &search->prior);
     }
     if (from_queue(search, &search->leaders, out) || from_queue(search, &search->planned, out))
         return true;

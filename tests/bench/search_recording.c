@@ -145,7 +145,7 @@ static bool is_recorded(const void *context, const choice *config)
     return configs_find(context, config) != CONFIGS_NONE;
 }
 
-static struct space *space_of(const struct recording *recording)
+static struct space *space_of(struct recording *recording)
 {
     AUTO(free) struct axis *axes = NEW_ARRAY(struct axis, recording->column_count);
     AUTO(free) size_t *knobs = NEW_ARRAY(size_t, recording->column_count);
@@ -154,7 +154,20 @@ static struct space *space_of(const struct recording *recording)
         knobs[i] = i;
     }
     struct rule rule = {knobs, recording->column_count, is_recorded, &recording->configs};
-    return space_new(axes, recording->column_count, &rule, 1);
+    AUTO(space_free) struct space *space = space_new(axes, recording->column_count, &rule, 1);
+    if (space_listed(space))
+        return TAKE(space);
+
+    /* The rows are too few among too many combinations for one rule: look up each prefix, which prunes. */
+    AUTO(free) struct rule *rules = NEW_ARRAY(struct rule, recording->column_count);
+    recording->prefixes = NEW_ARRAY(struct configs, recording->column_count);
+    for (size_t i = 0; i < recording->column_count; i++) {
+        recording->prefixes[i].width = i + 1;
+        for (size_t row = 0; row < recording->configs.count; row++)
+            configs_add(&recording->prefixes[i], configs_at(&recording->configs, row));
+        rules[i] = (struct rule){knobs, i + 1, is_recorded, &recording->prefixes[i]};
+    }
+    return space_new(axes, recording->column_count, rules, recording->column_count);
 }
 
 static bool is_text(const struct buf *file, const char *path, struct error *err)
@@ -186,7 +199,10 @@ void recording_free(struct recording *recording)
     for (size_t i = 0; i < recording->column_count; i++) {
         free(recording->columns[i].words);
         free(recording->columns[i].numbers);
+        if (recording->prefixes)
+            configs_clear(&recording->prefixes[i]);
     }
+    free(recording->prefixes);
     free(recording->columns);
     configs_clear(&recording->configs);
     free(recording->ms);

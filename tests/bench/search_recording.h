@@ -19,7 +19,8 @@ struct recording {
     struct configs configs;
     double *ms; /* [config]; INFINITY for a failure */
     double best_ms;
-    struct space *space; /* its baseline is the first row */
+    struct configs *prefixes; /* [column]: the rows up to that column; NULL unless the space needs them */
+    struct space *space;      /* its baseline is the first row */
 };
 
 struct recording *recording_read(const char *path, struct error *err);

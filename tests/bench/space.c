@@ -77,18 +77,24 @@ static const struct {
     const char *name;
     struct space *(*make)(void);
     double (*time)(const choice *config);
+    unsigned prior_groups;
 } SPACES[] = {
-    {"4e6_one_rule", scattered_space, bowl_ms},
-    {"1e12_chain", short_chain_space, bowl_ms},
-    {"1e60_chain", long_chain_space, bowl_ms},
-    {"100_loops", kernel_space, kernel_ms},
+    {"4e6_one_rule", scattered_space, bowl_ms},         {"1e12_chain", short_chain_space, bowl_ms},
+    {"1e60_chain", long_chain_space, bowl_ms},          {"100_loops", kernel_space, kernel_ms},
+    {"100_loops_8_priors", kernel_space, kernel_ms, 8},
 };
 
 /* The rate is the lowest over any stretch of 250 trials. */
-static double proposals_a_second(const struct space *space, double (*time)(const choice *))
+static double proposals_a_second(const struct space *space, double (*time)(const choice *),
+                                 unsigned prior_groups)
 {
     AUTO(search_free) struct search *search = search_new(space, &(struct search_settings){.seed = 1});
     struct rehearsal run = {search, space, time, BUILDERS};
+    for (unsigned i = 0; i < 1000 * prior_groups; i++) {
+        choice config[SPACE_MAX_KNOBS];
+        space_sample(space, &run.rng, config);
+        search_add_prior(search, i % prior_groups, config, time(config));
+    }
     double longest = 0;
     for (size_t trials = 250; trials <= 5000; trials += 250) {
         double start = cpu_seconds();
@@ -144,7 +150,7 @@ int main(int argc, char **argv)
         printf("  \"%s\": {\"valid\": %.6g, \"exact\": %s, \"build_cpu_s\": %.3f, \"proposals_per_cpu_s\": "
                "%.0f},\n",
                SPACES[i].name, size, exact ? "true" : "false", seconds,
-               proposals_a_second(space, SPACES[i].time));
+               proposals_a_second(space, SPACES[i].time, SPACES[i].prior_groups));
     }
     print_loops_found();
     puts("}");
