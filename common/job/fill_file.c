@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Lane by lane where the type has padding, which stays zero whatever the file holds there. */
+/* Padding stays zero, whatever the file holds there. */
 static void copy_elements(const struct elements *out, const unsigned char *bytes)
 {
     const struct type *type = out->type;

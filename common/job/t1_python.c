@@ -94,7 +94,7 @@ static bool add_sum(struct arena *arena, const char *text, unsigned depth, json_
 static bool add_comprehension(struct arena *arena, const char *text, unsigned depth, json_t *values,
                               struct error *err)
 {
-    const char *element_text = cut(arena, &text, "for"), *name = cut(arena, &text, "in");
+    const char *element_text = cut(arena, &text, "for"), *name = text ? cut(arena, &text, "in") : NULL;
     if (!text || find_outer(text, "for"))
         return FAIL(err, ERR_BAD_JOB, "a comprehension must read [VALUE for NAME in LIST], with one \"for\"");
     AUTO_JSON *items = JSON("[]");

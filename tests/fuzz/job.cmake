@@ -1,0 +1,5 @@
+if(HONE_FUZZ)
+  add_executable(fuzz-job ${CMAKE_CURRENT_LIST_DIR}/job.c)
+  target_link_libraries(fuzz-job job)
+  target_link_options(fuzz-job PRIVATE -fsanitize=fuzzer)
+endif()
