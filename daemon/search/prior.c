@@ -3,6 +3,8 @@
 #include <math.h>
 
 enum { MAX_GROUPS = 8, FIT_STEPS = 8, LEADERS = 8, LEADER_PLACES = 64 };
+/* Shared among the groups, because every candidate is compared with each. */
+enum { ALL_EXAMPLES = 384 };
 
 struct prior_group {
     unsigned id;
@@ -97,7 +99,7 @@ void prior_fit(struct prior *prior, const struct space *space, const struct feat
     size_t counts[MAX_GROUPS], group_count = prior->count;
     for (size_t g = 0; g < group_count; g++) {
         struct prior_group *group = &prior->groups[g];
-        counts[g] = GAUSS_MAX_POINTS;
+        counts[g] = MIN(GAUSS_MAX_POINTS, ALL_EXAMPLES / group_count);
         examples[g] = history_examples(&group->trials, space, &counts[g]);
         group->gauss = learn(features, examples[g], counts[g]);
         group->say = 1 / (float)group_count;
