@@ -222,8 +222,7 @@ char *rewrite_apply(const struct rewrite *rewrite, const struct edits *edits)
             continue;
         for (size_t j = 0; j < site->hint_count; j++)
             patch_remove(&patch, site->hints[j].first, site->hints[j].last);
-        /* After a label, an attribute would be the label's. */
-        patch_before(&patch, site->token, hint_text(site->after_label ? HINT_PRAGMA : edits->hint, factor));
+        patch_before(&patch, site->token, hint_text(site->needs_pragma ? HINT_PRAGMA : edits->hint, factor));
     }
     specialize_arguments(&rewrite->survey, edits, &patch);
     AUTO_BUF out = {0};

@@ -89,7 +89,7 @@ static char *written_type(const struct parameter *parameter)
 }
 
 /* The signatures that share a brace, and what is to be written around them. */
-struct group {
+struct team {
     const struct program *program;
     const struct signature **signatures;
     size_t count;
@@ -98,7 +98,7 @@ struct group {
     struct buf undefines, statements;
 };
 
-static void define_around(struct group *group, size_t signature, const char *name, const char *prefix)
+static void define_around(struct team *group, size_t signature, const char *name, const char *prefix)
 {
     buf_printf(&group->defines[signature], "#define %s %s%s\n", name, prefix, name);
     AUTO(free) char *undefine = str_format("#undef %s\n", name);
@@ -106,7 +106,7 @@ static void define_around(struct group *group, size_t signature, const char *nam
         buf_puts(&group->undefines, undefine);
 }
 
-static void make_restrict(struct group *group, const struct arg_edit *arg)
+static void make_restrict(struct team *group, const struct arg_edit *arg)
 {
     for (size_t i = 0; i < group->count; i++) {
         struct parameter parameter = find_parameter(group->program, group->signatures[i], arg);
@@ -126,7 +126,7 @@ static void make_restrict(struct group *group, const struct arg_edit *arg)
     }
 }
 
-static void make_constant(struct group *group, const struct arg_edit *arg, bool plain_c)
+static void make_constant(struct team *group, const struct arg_edit *arg, bool plain_c)
 {
     AUTO(free) char *type = NULL;
     for (size_t i = 0; i < group->count; i++) {
@@ -155,7 +155,9 @@ static void make_constant(struct group *group, const struct arg_edit *arg, bool 
 
 static bool is_name(const char *text)
 {
-    struct token token = token_next(&(struct lexer){.text = text ? text : ""});
+    if (!text)
+        return false;
+    struct token token = token_next(&(struct lexer){.text = text});
     return token.kind == TOKEN_NAME && !token.start && !token.spliced && !text[token.end];
 }
 
@@ -168,7 +170,7 @@ static char *on_one_line(const char *lines)
     return buf_take(&out);
 }
 
-static void edit_group(struct group *group, uint32_t brace, const struct edits *edits)
+static void edit_group(struct team *group, uint32_t brace, const struct edits *edits)
 {
     for (size_t i = 0; i < edits->arg_count; i++) {
         const struct arg_edit *arg = &edits->args[i];
@@ -202,7 +204,7 @@ void specialize_arguments(const struct survey *survey, const struct edits *edits
     AUTO(free) struct buf *defines = NEW_ARRAY(struct buf, survey->signature_count);
     for (size_t i = 0; i < survey->signature_count; i++) {
         uint32_t brace = survey->functions[survey->signatures[i].function].brace;
-        struct group group = {patch->program, members, .patch = patch, .defines = defines};
+        struct team group = {patch->program, members, .patch = patch, .defines = defines};
         for (size_t j = 0; j < survey->signature_count; j++)
             if (survey->functions[survey->signatures[j].function].brace == brace)
                 members[group.count++] = &survey->signatures[j];

@@ -186,6 +186,7 @@ static void take_directive(struct surveyor *surveyor, const struct directive *di
     } else if (directive->kind == DO_DEFINE) {
         surveyor->expander.latest[program->macros[directive->macro].symbol] = directive->macro;
     } else if (directive->kind == DO_PRAGMA) {
+        position->after_loop_pragma |= program_says(program, directive->hash + 2, "clang");
         position->hints = hints_after_directive(&surveyor->walker.hints, position->hints, program, directive);
     } else if (directive->kind == DO_INCLUDE && !surveyor->survey->include &&
                program->toks[directive->hash + 2].punct != '<') {

@@ -10,12 +10,13 @@ struct span {
 
 /* A loop in the text. A header that was written in twice has two sites for one loop. */
 struct site {
-    uint32_t token;    /* its keyword */
-    uint32_t owner;    /* the node of `uses` that must be reached for it to run */
-    uint32_t function; /* a symbol */
-    uint32_t parent;   /* the site around it, which comes earlier in the table; or 0 */
-    bool is_loop;      /* false for `do ... while (0)` and the like */
-    bool after_label;
+    uint32_t token;       /* its keyword */
+    uint32_t owner;       /* the node of `uses` that must be reached for it to run */
+    uint32_t function;    /* a symbol */
+    uint32_t parent;      /* the site around it, which comes earlier in the table; or 0 */
+    bool is_loop;         /* false for `do ... while (0)` and the like */
+    bool needs_pragma;    /* an attribute would go to a label, or upset older compilers after `#pragma clang
+                             loop` */
     const char *obstacle; /* why it must be left alone, or NULL */
     struct span *hints;   /* the author's */
     size_t hint_count;

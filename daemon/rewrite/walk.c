@@ -203,6 +203,7 @@ static void begin_loop(const struct walk *walk, uint32_t index)
 
 static void count_as_code(const struct walk *walk, uint32_t token, uint32_t hints)
 {
+    walk->position->after_loop_pragma = false;
     walk->position->previous = token;
     walk->position->hints = hints;
 }
@@ -225,6 +226,8 @@ static void finish_use(const struct walk *walk, struct span span, bool says_unro
     if (symbol == WORD_PRAGMA && span.last == span.first + 3 && toks[span.first + 2].kind == TOKEN_LITERAL) {
         walk->position->hints =
             hints_after_operator(&walker->hints, walk->position->hints, walker->program, span);
+        walk->position->after_loop_pragma |=
+            str_starts(walker->program->text + toks[span.first + 2].start, "\"clang loop");
         makes_pragma = false;
     } else if ((called && (symbol == WORD_PRAGMA || word_is_attribute(symbol))) ||
                (used->defined && !used->has_code && !used->may_hide_hint)) {
@@ -251,14 +254,15 @@ static void add_site(const struct walk *walk, uint32_t token)
     struct survey *survey = walk->walker->survey;
     const struct tok *toks = walk->walker->program->toks;
     uint32_t previous = walk->position->previous, index = survey->site_count;
+    bool after_label = previous > 2 && toks[previous].punct == ':' && toks[previous - 1].kind == TOKEN_NAME &&
+                       toks[previous - 1].symbol != WORD_DEFAULT && toks[previous - 2].symbol != WORD_CASE;
     PUSH(survey->sites, survey->site_count) = (struct site){
         .token = token,
         .owner = walk->position->owner,
         .function = walk->position->function,
         .parent = top(walk)->site,
         .is_loop = toks[token].symbol != WORD_DO, /* until its condition is seen */
-        .after_label = previous > 2 && toks[previous].punct == ':' && toks[previous - 1].kind == TOKEN_NAME &&
-                       toks[previous - 1].symbol != WORD_DEFAULT && toks[previous - 2].symbol != WORD_CASE,
+        .needs_pragma = after_label || walk->position->after_loop_pragma,
     };
     begin_loop(walk, index);
     push(walk, toks[token].symbol == WORD_DO ? FRAME_DO : FRAME_LOOP)->site = index;

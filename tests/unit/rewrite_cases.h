@@ -23,6 +23,7 @@ static inline struct rewrite *resolved(const char *text)
     return rewrite;
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
 #define RESOLVE(name, text) AUTO(rewrite_free) struct rewrite *name = resolved(text)
 
 /* The caller frees. */

@@ -39,8 +39,10 @@ TEST(unbraced_bodies_and_labels)
 {
     check(K("if (a) @for (;;) @for (;;) a++; else @while (a) a++;"));
     check(K("top: @for (;;) switch (*a) { case 1: @for (;;); default: @do {} while (a); }"));
-    RESOLVE(rewrite, K("top: for (;;) switch (*a) { case ONE: for (;;); }"));
+    RESOLVE(rewrite, K("top: for (;;) switch (*a) { case ONE: for (;;); }\n#pragma clang loop "
+                       "vectorize(enable)\nfor (;;);"));
     AUTO(free) char *variant = with_factor(rewrite, 2, HINT_ATTRIBUTE);
+    assert_contains(variant, "(enable)\n_Pragma(\"unroll 2\") for");
     assert_contains(variant, "top: _Pragma(\"unroll 2\") for");
     assert_contains(variant, "ONE: __attribute__((opencl_unroll_hint(2))) for");
 }

@@ -1,0 +1,5 @@
+if(HONE_FUZZ)
+  add_executable(fuzz-scan ${CMAKE_CURRENT_LIST_DIR}/scan.c)
+  target_link_libraries(fuzz-scan rewrite)
+  target_link_options(fuzz-scan PRIVATE -fsanitize=fuzzer)
+endif()
