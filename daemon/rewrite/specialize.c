@@ -94,14 +94,15 @@ struct team {
     const struct signature **signatures;
     size_t count;
     struct patch *patch;
-    struct buf *defines; /* for each signature */
+    const char *reported; /* the driver's name for the argument in hand */
+    struct buf *defines;  /* for each signature */
     struct buf undefines, statements;
 };
 
-static void define_around(struct team *group, size_t signature, const char *name, const char *prefix)
+static void define_around(struct team *group, size_t signature, const char *prefix, const char *name)
 {
-    buf_printf(&group->defines[signature], "#define %s %s%s\n", name, prefix, name);
-    AUTO(free) char *undefine = str_format("#undef %s\n", name);
+    buf_printf(&group->defines[signature], "#define %s %s%s\n", group->reported, prefix, name);
+    AUTO(free) char *undefine = str_format("#undef %s\n", group->reported);
     if (!str_ends(buf_text(&group->undefines), undefine))
         buf_puts(&group->undefines, undefine);
 }
@@ -116,7 +117,7 @@ static void make_restrict(struct team *group, const struct arg_edit *arg)
             continue;
         if (!name || parameter.method == EDIT_BY_DEFINE) {
             if (!array)
-                define_around(group, i, arg->name, "restrict ");
+                define_around(group, i, "restrict ", group->reported);
         } else if (!array) {
             patch_before(group->patch, name->origin, str_dup("restrict "));
         } else if (name[1].origin == name->origin + 1) {
@@ -148,7 +149,7 @@ static void make_constant(struct team *group, const struct arg_edit *arg, bool p
         if (parameter.name && parameter.method == EDIT_IN_PLACE)
             patch_before(group->patch, parameter.name->origin, str_dup(RENAMED));
         else
-            define_around(group, i, arg->name, RENAMED);
+            define_around(group, i, RENAMED, arg->name);
     }
     constant_declare(arg, type, &group->statements);
 }
@@ -159,6 +160,14 @@ static bool is_name(const char *text)
         return false;
     struct token token = token_next(&(struct lexer){.text = text});
     return token.kind == TOKEN_NAME && !token.start && !token.spliced && !text[token.end];
+}
+
+/* PoCL renames its built-in functions by macros, and so reports a parameter `step` as `_cl_step`. */
+static const char *written_name(const struct program *program, const char *reported)
+{
+    bool renamed = str_starts(reported, "_cl_") && is_name(reported + 4) &&
+                   !symbols_find(&program->symbols, reported, strlen(reported));
+    return renamed ? reported + 4 : reported;
 }
 
 /* The caller frees. */
@@ -173,11 +182,15 @@ static char *on_one_line(const char *lines)
 static void edit_group(struct team *group, uint32_t brace, const struct edits *edits)
 {
     for (size_t i = 0; i < edits->arg_count; i++) {
-        const struct arg_edit *arg = &edits->args[i];
-        if (arg->bytes && arg->size && is_name(arg->name))
-            make_constant(group, arg, edits->plain_c);
-        else if (arg->no_overlap && is_name(arg->name))
-            make_restrict(group, arg);
+        struct arg_edit arg = edits->args[i];
+        if (!is_name(arg.name))
+            continue;
+        group->reported = arg.name;
+        arg.name = written_name(group->program, arg.name);
+        if (arg.bytes && arg.size)
+            make_constant(group, &arg, edits->plain_c);
+        else if (arg.no_overlap)
+            make_restrict(group, &arg);
     }
     bool in_macro = false;
     for (size_t i = 0; i < group->count; i++) {

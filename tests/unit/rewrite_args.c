@@ -140,6 +140,16 @@ TEST(values_are_exact)
     check_value("struct s", VALUE(uint8_t, 1, 2, 3), "hone_bytes[3]", "&x)[2] != 3) return;");
 }
 
+TEST(names_that_pocl_reports_with_a_prefix)
+{
+    RESOLVE(rewrite, "#define MORE int length\nkernel void k(int step, MORE) {}");
+    const struct arg_edit args[] = {{"_cl_step", false, &seven, 4}, {"_cl_length", false, &seven, 4}};
+    AUTO(free)
+    char *variant = rewrite_apply(rewrite, &(struct edits){.args = args, .arg_count = COUNT(args)});
+    assert_contains(variant, "#define _cl_length hone_length\n#line 2\nkernel void k(int hone_step, MORE)");
+    assert_contains(variant, "int step = 7;");
+}
+
 TEST(names_that_are_none_are_ignored)
 {
     const char *text = "kernel void k(UNKNOWN) {}";
@@ -161,6 +171,7 @@ int main(void)
         cmocka_unit_test(kernels_that_a_macro_defines),
         cmocka_unit_test(signatures_under_if),
         cmocka_unit_test(values_are_exact),
+        cmocka_unit_test(names_that_pocl_reports_with_a_prefix),
         cmocka_unit_test(names_that_are_none_are_ignored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -47,6 +47,26 @@ TEST(numbers_each_file_and_resumes)
     assert_null(source->headers);
 }
 
+TEST(sources_are_joined_in_order)
+{
+    AUTO_JSON *contents = JSON("{ssss}", "a.cl", "a", "../b.cl", "b");
+    const char *names[] = {"x/../../b.cl", "./a.cl"};
+    AUTO(source_free)
+    struct source *source = source_assemble(&(struct source_files){contents}, names, 2, NULL, 0, &err);
+    assert_string_equal(source->text, "#line 1 \"../b.cl\"\nb\n#line 1 \"a.cl\"\na\n");
+}
+
+TEST(too_many_files)
+{
+    json_t *contents = JSON("{ss}", "k.cl", "");
+    for (int i = 0; i < SOURCE_MAX_FILES; i++) {
+        AUTO(free) char *name = str_format("%d.h", i);
+        json_object_set_new(contents, name, JSON("s", ""));
+    }
+    assert_null(from_memory(contents));
+    assert_contains(err.message, "limit of 4096 files");
+}
+
 TEST(resumes_after_every_branch)
 {
     ASSEMBLE(source, "k.cl",
@@ -351,6 +371,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_each_file_and_resumes),
+        cmocka_unit_test(sources_are_joined_in_order),
+        cmocka_unit_test(too_many_files),
         cmocka_unit_test(resumes_after_every_branch),
         cmocka_unit_test(follows_the_authors_line_directives),
         cmocka_unit_test(a_header_cannot_run_into_its_includer),
