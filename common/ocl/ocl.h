@@ -1,0 +1,44 @@
+/* The driver calls that the workers and the library both make. honed never links this. */
+#pragma once
+
+#include "common/job/launch.h"
+#include "common/target/target.h"
+
+#include <CL/cl.h>
+
+DEFINE_AUTO(cl_program, clReleaseProgram)
+DEFINE_AUTO(cl_kernel, clReleaseKernel)
+DEFINE_AUTO(cl_event, clReleaseEvent)
+
+/* True for CL_SUCCESS; otherwise fails with "WHAT: CL_THE_STATUS". */
+bool ocl_check(cl_int status, enum error_code code, const char *what, struct error *err);
+
+/* Every device of every platform, in the order that indexes refer to. None is no failure. */
+size_t ocl_list_devices(cl_device_id out[TARGET_MAX_DEVICES]);
+bool ocl_describe(cl_device_id device, struct target *out, struct error *err);
+
+/* What to build: a binary if there is one, else a SPIR-V module if there is one, else the text. */
+struct ocl_source {
+    const char *text;
+    const void *module;
+    size_t module_size;
+    const json_t *constants; /* for the module: see job_constants */
+    const void *binary;
+    size_t binary_size;
+    const char *options;
+};
+
+/* ERR_BUILD carries the compiler's log. */
+cl_program ocl_build(cl_context context, cl_device_id device, const struct ocl_source *source,
+                     struct error *err);
+/* The caller frees. */
+char *ocl_build_log(cl_program program, cl_device_id device);
+/* An unknown name is ERR_BAD_JOB, and the message lists the program's kernels. */
+cl_kernel ocl_kernel(cl_program program, const char *name, struct error *err);
+/* CL_PROGRAM_KERNEL_NAMES; the caller frees. */
+char *ocl_kernel_names(cl_program program);
+
+/* Where the range leaves the work-group size open and the kernel requires one, fills that in. */
+void ocl_require_local(cl_kernel kernel, cl_device_id device, struct range *range);
+cl_int ocl_enqueue(cl_command_queue queue, cl_kernel kernel, const struct range *range, cl_uint wait_count,
+                   const cl_event *wait_list, cl_event *event);

@@ -1,0 +1,234 @@
+/* Finds what to serve for a kernel, target and problem, or why there is nothing. The caller's own result goes
+ * before a published one. Whether an offer fits the caller's job is for the client, which has that job. */
+#include "common/store/queries.h"
+#include "common/store/sql.h"
+
+#include <math.h>
+
+enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_NEIGHBOURS = 10000 };
+
+#define IN_TARGET " AND r.target_id = (SELECT id FROM target WHERE hash = ?3)"
+
+struct wanted {
+    const struct query *query;
+    const char *key, *shape, *target;
+    const json_t *json, *problem;
+};
+
+static json_t *attach_column(const struct rows *rows, int column, struct buf *attached)
+{
+    const void *bytes = sqlite3_column_blob(rows->statement, column);
+    json_int_t at = (json_int_t)attached->size, size = sqlite3_column_bytes(rows->statement, column);
+    if (!bytes)
+        return json_null();
+    buf_add(attached, bytes, size);
+    buf_add(attached, "", 1);
+    return JSON("[I, I]", at, size);
+}
+
+/* With `plain`, only the variants that assume nothing. */
+static json_t *load_variants(const struct query *query, int64_t result, bool plain, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(query->store,
+                               "SELECT config, assumptions, launch, checksum, source, binary FROM variant"
+                               " WHERE result_id = ? AND (NOT ? OR assumptions = '[]') ORDER BY rank",
+                               "ii", result, (int64_t)plain);
+    AUTO_JSON *variants = json_array();
+    while (rows_next(&rows)) {
+        json_t *variant = JSON("{s:o, s:o}", "config", row_json(&rows, 0), "assumptions", row_json(&rows, 1));
+        json_array_append_new(variants, variant);
+        if (query->attached) {
+            json_object_set_new(variant, "checksum", json_from_text(row_text(&rows, 3)));
+            json_object_set_new(variant, "source_at", attach_column(&rows, 4, query->attached));
+            json_object_set_new(variant, "binary_at", attach_column(&rows, 5, query->attached));
+        } else {
+            json_object_set_new(variant, "launch", row_json(&rows, 2));
+            json_object_set_new(variant, "source", json_from_text(row_text(&rows, 4)));
+        }
+    }
+    return rows_ok(&rows, err) ? TAKE(variants) : NULL;
+}
+
+/* Sets the answer's match, and appends the result to its offers. */
+static bool offer(const struct query *query, json_t *answer, const char *match, int64_t result,
+                  double speedup, json_t *problem, struct error *err)
+{
+    json_t *variants = load_variants(query, result, problem != NULL, err);
+    if (!variants)
+        return false;
+    json_object_set_new(answer, "match", json_string(match));
+    json_array_append_new(json_object_get(answer, "offers"),
+                          JSON("{s:I, s:o, s:O*, s:o}", "result", (json_int_t)result, "speedup",
+                               json_from_number(speedup), "problem", problem, "variants", variants));
+    return true;
+}
+
+static bool find_exact(const struct wanted *wanted, json_t *answer, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(
+        wanted->query->store,
+        "SELECT id, baseline_ms / best_ms, reads_parameters FROM result r WHERE key = ?1 AND owner IN (?2, "
+        "-1)" IN_TARGET " AND problem = ?4 AND shape = ?5 ORDER BY owner DESC, reads_parameters DESC",
+        "sisjs", wanted->key, wanted->query->caller, wanted->target, wanted->problem, wanted->shape);
+    while (rows_next(&rows)) {
+        if (!row_int(&rows, 2) || json_get_bool(wanted->json, "reads_parameters"))
+            return offer(wanted->query, answer, "exact", row_int(&rows, 0), row_number(&rows, 1), NULL, err);
+        json_object_set_new(answer, "reason",
+                            json_string("a faster result is kept for callers that read the "
+                                        "parameters which the host sees"));
+    }
+    return rows_ok(&rows, err);
+}
+
+/* In log space. INFINITY between problems that do not have the same names. */
+static double distance(const json_t *a, const json_t *b)
+{
+    if (json_object_size(a) != json_object_size(b))
+        return INFINITY;
+    double sum = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)a, name, value) {
+        if (!json_is_number(json_object_get(b, name)))
+            return INFINITY;
+        double x = json_number_value(value), y = json_get_number(b, name);
+        /* asinh is the logarithm, but for a constant, from about 2 up, and takes zero and negatives too. */
+        sum += pow(x > 0 && y > 0 ? log(x / y) : asinh(x) - asinh(y), 2);
+    }
+    return sum;
+}
+
+struct neighbour {
+    int64_t id;
+    double distance;
+    json_t *problem;
+};
+
+static int nearer_first(const void *left, const void *right)
+{
+    const struct neighbour *a = left, *b = right;
+    return a->distance != b->distance ? (a->distance < b->distance ? -1 : 1)
+                                      : (a->id < b->id) - (a->id > b->id);
+}
+
+static bool offer_if_sound(const struct wanted *wanted, const struct neighbour *neighbour, json_t *seen,
+                           json_t *answer, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(
+        wanted->query->store,
+        "SELECT v.config, EXISTS (SELECT 1 FROM study s JOIN trial x ON x.study_id = s.id AND x.config = "
+        "v.config"
+        "  WHERE s.kernel_id = r.kernel_id AND s.target_id = r.target_id AND x.outcome IN ('wrong', "
+        "'crashed'))"
+        " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ? AND v.assumptions = '[]'"
+        " ORDER BY v.rank LIMIT 1",
+        "i", neighbour->id);
+    if (!rows_next(&rows) || row_int(&rows, 1) || json_object_get(seen, row_text(&rows, 0)))
+        return rows_ok(&rows, err);
+    json_object_set_new(seen, row_text(&rows, 0), json_true());
+    return offer(wanted->query, answer, "nearest", neighbour->id, NAN, neighbour->problem, err);
+}
+
+static bool find_nearest(const struct wanted *wanted, json_t *answer, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(
+        wanted->query->store,
+        "SELECT id, problem FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET
+        " AND shape = ?4 AND NOT reads_parameters LIMIT ?5",
+        "sissi", wanted->key, wanted->query->caller, wanted->target, wanted->shape, (int64_t)MAX_NEIGHBOURS);
+    AUTO_JSON *problems = json_array(), *seen = json_object();
+    AUTO(free) struct neighbour *neighbours = NULL;
+    size_t count = 0;
+    while (rows_next(&rows)) {
+        json_t *problem = row_json(&rows, 1);
+        json_array_append_new(problems, problem);
+        PUSH(neighbours, count) =
+            (struct neighbour){row_int(&rows, 0), distance(wanted->problem, problem), problem};
+    }
+    if (count)
+        qsort(neighbours, count, sizeof *neighbours, nearer_first);
+    for (size_t i = 0; i < count && isfinite(neighbours[i].distance) && json_object_size(seen) < MAX_OFFERS;
+         i++)
+        if (!offer_if_sound(wanted, &neighbours[i], seen, answer, err))
+            return false;
+    return rows_ok(&rows, err);
+}
+
+static bool find_borrowed(const struct wanted *wanted, json_t *answer, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(
+        wanted->query->store,
+        "SELECT r.id, t.driver FROM target t CROSS JOIN result r ON r.target_id = t.id"
+        " WHERE key = ?1 AND owner IN (?2, -1) AND t.hash <> ?3 AND problem = ?4 AND shape = ?5"
+        " AND NOT reads_parameters AND t.device = ?6 AND t.compute_units = ?7 ORDER BY r.id DESC",
+        "sisjssi", wanted->key, wanted->query->caller, wanted->target, wanted->problem, wanted->shape,
+        json_get_text(wanted->json, "device"), json_get_int(wanted->json, "compute_units"));
+    if (!rows_next(&rows))
+        return rows_ok(&rows, err);
+    AUTO(free)
+    char *reason = str_format("the driver changed: tuned under %s, and not yet checked under this one",
+                              row_text(&rows, 1));
+    json_object_set_new(answer, "reason", json_from_text(reason));
+    return offer(wanted->query, answer, "borrowed", row_int(&rows, 0), NAN, NULL, err);
+}
+
+/* The result that comes closest tells best what is different. */
+static bool explain_miss(const struct wanted *wanted, json_t *answer, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(
+        wanted->query->store,
+        "SELECT coalesce("
+        " (SELECT 'tuned only for another problem, such as ' || problem FROM result r"
+        "  WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET " AND shape = ?4),"
+        " (SELECT 'the job''s arguments, launch sizes, tolerance or baseline changed since it was tuned'"
+        "  FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET "),"
+        " (SELECT iif(t.device = ?6, 'the driver changed: tuned under ' || t.driver,"
+        "  'tuned only on another device, such as ' || t.device) FROM result r JOIN target t ON t.id = "
+        "r.target_id"
+        "  WHERE key = ?1 AND owner IN (?2, -1)),"
+        " (SELECT 'tuning is not finished: job ' || j.id || ' is in the queue' FROM job j"
+        "  JOIN kernel k ON k.id = j.kernel_id WHERE k.key = ?1 AND k.owner = ?2 AND j.state = 'queued'),"
+        " (SELECT 'the source changed since it was tuned, or an included file or the options did' FROM "
+        "kernel k"
+        "  JOIN result r ON r.kernel_id = k.id WHERE k.name = ?5 AND r.owner IN (?2, -1)),"
+        " 'this kernel has not been tuned')",
+        "sissss", wanted->key, wanted->query->caller, wanted->target, wanted->shape,
+        json_get_text(wanted->json, "name"), json_get_text(wanted->json, "device"));
+    if (rows_next(&rows))
+        json_object_set_new(answer, "reason", json_from_text(row_text(&rows, 0)));
+    return rows_ok(&rows, err);
+}
+
+static bool answer_one(const struct query *query, const json_t *json, json_t *answer, struct error *err)
+{
+    struct wanted wanted = {
+        query, json_get_text(json, "key"),      json_get_text(json, "shape"), json_get_text(json, "target"),
+        json,  json_object_get(json, "problem")};
+    if (!wanted.key || !wanted.shape || !wanted.target || !json_is_object(wanted.problem))
+        return FAIL(err, ERR_USAGE, "each kernel needs a key, a shape, a target and a problem");
+    const json_t *offers = json_object_get(answer, "offers");
+    if (!find_exact(&wanted, answer, err))
+        return false;
+    if (json_array_size(offers))
+        return true;
+    return explain_miss(&wanted, answer, err) &&
+           (!json_get_bool(json, "nearest") || find_nearest(&wanted, answer, err)) &&
+           (json_array_size(offers) || find_borrowed(&wanted, answer, err));
+}
+
+json_t *query_lookup(const struct query *query, struct error *err)
+{
+    const json_t *kernels = json_object_get(query->parameters, "kernels");
+    if (!json_is_array(kernels) || json_array_size(kernels) > MAX_KERNELS) {
+        error_set(err, ERR_USAGE, "kernels: must be a list of at most %d", MAX_KERNELS);
+        return NULL;
+    }
+    AUTO_JSON *answers = json_array();
+    for (size_t i = 0; i < json_array_size(kernels); i++) {
+        json_t *answer = JSON("{s:s, s:[]}", "match", "none", "offers");
+        json_array_append_new(answers, answer);
+        if (!answer_one(query, json_array_get(kernels, i), answer, err))
+            return NULL;
+    }
+    return JSON("{s:O}", "answers", answers);
+}

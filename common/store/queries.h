@@ -1,0 +1,19 @@
+/* The socket's methods that only read. The daemon answers them from here, and so does a client while its own
+ * daemon is down. schema/org.hone.varlink describes their parameters and replies. */
+#pragma once
+
+#include "common/store/store.h"
+
+struct query {
+    struct store *store;
+    int64_t caller; /* sees their own rows and the published ones, and no others */
+    const json_t *parameters;
+    struct buf *attached; /* for the reply; NULL if the caller cannot take attachments */
+};
+
+typedef json_t *query_answer(const struct query *query, struct error *err);
+
+/* NULL if the method is not one of these. */
+query_answer *query_find(const char *method);
+
+query_answer query_lookup, query_list, query_jobs, query_show;

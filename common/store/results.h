@@ -1,0 +1,39 @@
+/* Writing results. lookup.h serves them. */
+#pragma once
+
+#include "common/store/store.h"
+
+enum { RESULT_MAX_VARIANTS = 3 };
+
+struct result_key {
+    int64_t owner;
+    const char *key;
+    int64_t target_id;
+    const json_t *problem;
+    bool reads_parameters;
+};
+
+struct variant_row {
+    json_t *config, *assumptions, *launch;
+    char *source;             /* NULL where it is the job's own */
+    const struct buf *binary; /* may be NULL */
+    double load_ms;
+};
+
+struct result_row {
+    struct result_key key;
+    const char *shape;
+    int64_t kernel_id, study_id, job_id;
+    double baseline_ms, baseline_spread, best_ms, best_spread;
+    json_t *changes;
+    struct variant_row variants[RESULT_MAX_VARIANTS]; /* best first, the baseline last */
+    size_t variant_count;
+};
+/* Frees the changes and the variants' JSON and sources. */
+void result_row_clear(struct result_row *result);
+
+/* Replaces any result under the same key. */
+bool store_put_result(struct store *store, const struct result_row *result, struct error *err);
+bool store_drop_result(struct store *store, const struct result_key *key, struct error *err);
+/* [{"config"}] of the result's variants, best first; empty if there is no result. */
+json_t *store_result_configs(struct store *store, const struct result_key *key, struct error *err);

@@ -1,0 +1,55 @@
+/* Running SQL: private to the store.
+ *
+ * `sql` must be a string literal, since its prepared statement is kept by its address. `types` has a letter
+ * for each parameter that follows: i  int64_t      n  int64_t, NULL if 0     d  double, NULL if not finite s
+ * const char * j  json_t *, keys sorted  J  json_t *, keys in their order     b  const struct buf * A NULL
+ * pointer binds NULL. */
+#pragma once
+
+#include "common/store/store.h"
+
+#include <sqlite3.h>
+
+#define SQL_NOW "((julianday('now') - 2440587.5) * 86400)"
+
+struct store {
+    sqlite3 *db;
+    char *path;
+    struct prepared {
+        const char *sql;
+        sqlite3_stmt *statement;
+    } * prepared;
+    size_t prepared_count;
+};
+
+struct rows {
+    struct store *store;
+    sqlite3_stmt *statement;
+    int status;
+};
+void rows_close(struct rows *rows);
+#define AUTO_ROWS __attribute__((cleanup(rows_close))) struct rows
+
+/*     AUTO_ROWS rows = sql_query(...);
+ *     while (rows_next(&rows)) ...
+ *     return rows_ok(&rows, err); */
+struct rows sql_query(struct store *store, const char *sql, const char *types, ...);
+bool rows_next(struct rows *rows);
+bool rows_ok(const struct rows *rows, struct error *err);
+
+/* Text lasts until the next row. NULL reads as 0, NAN and NULL. */
+int64_t row_int(const struct rows *rows, int column);
+double row_number(const struct rows *rows, int column);
+const char *row_text(const struct rows *rows, int column);
+json_t *row_json(const struct rows *rows, int column);
+/* The row as an object by column name. A column named "x:json" is parsed, and "x:bool" made a boolean. */
+json_t *row_object(const struct rows *rows);
+
+bool sql_run(struct store *store, struct error *err, const char *sql, const char *types, ...);
+/* The first column of the first row, or 0 if there is none. */
+bool sql_int(struct store *store, int64_t *out, struct error *err, const char *sql, const char *types, ...);
+/* An array with a row_object for each row. */
+json_t *sql_objects(struct store *store, struct error *err, const char *sql, const char *types, ...);
+
+/* Fails with the connection's last error, and what to do about it. */
+bool sql_fail(struct store *store, struct error *err);

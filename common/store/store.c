@@ -1,0 +1,158 @@
+/* Opening the database, and bringing its schema up to date. `user_version` counts the migrations applied. */
+#include "common/store/sql.h"
+
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+enum { APPLICATION_ID = 0x686f6e65 /* "hone" */, WRITER_PATIENCE_MS = 3000 };
+
+static const char *const migrations[] = {
+    (const char[]){
+#include "001_initial.sql.inc"
+    },
+};
+
+static bool execute(struct store *store, const char *sql, struct error *err)
+{
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || sql_fail(store, err);
+}
+
+static struct store *connect_to(const char *path, int flags, int patience_ms, struct error *err)
+{
+    AUTO(store_close) struct store *store = NEW(struct store);
+    store->path = str_dup(path);
+    if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        sql_fail(store, err);
+        return NULL;
+    }
+    sqlite3_busy_timeout(store->db, patience_ms);
+    return TAKE(store);
+}
+
+static bool read_version(struct store *store, size_t *out, struct error *err)
+{
+    int64_t version, application, tables;
+    if (!sql_int(store, &version, err, "PRAGMA user_version", "") ||
+        !sql_int(store, &application, err, "PRAGMA application_id", "") ||
+        !sql_int(store, &tables, err, "SELECT count(*) FROM sqlite_master", ""))
+        return false;
+    if ((size_t)version > COUNT(migrations))
+        return FAIL(err, ERR_STORE,
+                    "%s: written by a newer hone (schema %lld, this one knows %zu): upgrade hone",
+                    store->path, (long long)version, COUNT(migrations));
+    if (application != APPLICATION_ID && tables)
+        return FAIL(err, ERR_STORE, "%s: another program's database: move it away", store->path);
+    *out = version;
+    return true;
+}
+
+static bool migrate(struct store *store, size_t version, struct error *err)
+{
+    for (; version < COUNT(migrations); version++) {
+        AUTO(free)
+        char *sql =
+            str_format("BEGIN IMMEDIATE; %s; PRAGMA user_version = %zu; PRAGMA application_id = %d; COMMIT",
+                       migrations[version], version + 1, APPLICATION_ID);
+        if (!execute(store, sql, err))
+            return false;
+    }
+    return true;
+}
+
+static bool check_local(const char *path, struct error *err)
+{
+    static const struct {
+        uint32_t magic;
+        const char *name;
+    } remote[] = {{0x6969, "NFS"},        {0xff534d42, "CIFS"}, {0xfe534d42, "SMB"},    {0x00c36400, "Ceph"},
+                  {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"}, {0x19830326, "BeeGFS"}, {0x5346414f, "AFS"}};
+    AUTO(free) char *folder = path_folder(path);
+    struct statfs system;
+    if (statfs(folder, &system) < 0)
+        return FAIL_ERRNO(err, folder);
+    for (size_t i = 0; i < COUNT(remote); i++)
+        if ((uint32_t)system.f_type == remote[i].magic)
+            return FAIL(err, ERR_STORE,
+                        "%s is on a network filesystem (%s), where SQLite's locks are not safe: "
+                        "set HONE_DIR to a folder on a local disk",
+                        folder, remote[i].name);
+    return true;
+}
+
+struct store *store_open_writer(const char *path, struct error *err)
+{
+    if (!check_local(path, err))
+        return NULL;
+    AUTO(store_close)
+    struct store *store =
+        connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, WRITER_PATIENCE_MS, err);
+    size_t version;
+    if (!store || !read_version(store, &version, err))
+        return NULL;
+    /* Without this, a reader who cannot write the folder fails once the writer has closed. */
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+    /* FULL, since a trial's start must be on disk before it can take the machine down. */
+    bool ready = execute(store,
+                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                         "PRAGMA journal_size_limit = 8388608",
+                         err) &&
+                 migrate(store, version, err);
+    return ready ? TAKE(store) : NULL;
+}
+
+struct store *store_open_reader(const char *path, double patience, struct error *err)
+{
+    if (access(path, F_OK) < 0) {
+        error_set_errno(err, path);
+        return NULL;
+    }
+    AUTO(store_close)
+    struct store *store = connect_to(path, SQLITE_OPEN_READONLY, (int)(1e3 * patience), err);
+    size_t version;
+    if (!store || !read_version(store, &version, err))
+        return NULL;
+    if (version == COUNT(migrations))
+        return TAKE(store);
+    error_set(err, version ? ERR_STORE : ERR_NOT_FOUND,
+              "%s: has an older schema: start honed once to upgrade it", path);
+    return NULL;
+}
+
+struct store *store_open_empty(struct error *err)
+{
+    AUTO(store_close) struct store *store = connect_to(":memory:", SQLITE_OPEN_READWRITE, 0, err);
+    return store && migrate(store, 0, err) ? TAKE(store) : NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    for (size_t i = 0; i < store->prepared_count; i++)
+        sqlite3_finalize(store->prepared[i].statement);
+    sqlite3_close(store->db);
+    free(store->prepared);
+    free(store->path);
+    free(store);
+}
+
+bool store_begin(struct store *store, struct error *err)
+{
+    return sql_run(store, err, "BEGIN IMMEDIATE", "");
+}
+
+bool store_commit(struct store *store, struct error *err)
+{
+    if (sql_run(store, err, "COMMIT", ""))
+        return true;
+    store_rollback(store);
+    return false;
+}
+
+void store_rollback(struct store *store)
+{
+    sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+}

@@ -1,0 +1,88 @@
+#include "common/store/upkeep.h"
+
+#include "common/store/sql.h"
+
+#define UNUSED_JOB                                                                  \
+    "state <> 'queued' AND NOT EXISTS (SELECT 1 FROM result WHERE job_id = job.id)" \
+    " AND NOT EXISTS (SELECT 1 FROM trial WHERE job_id = job.id)"
+#define SELECTED_KERNELS \
+    "(SELECT id FROM kernel WHERE (?3 IS NULL OR name = ?3) AND (?4 IS NULL OR key = ?4))"
+#define OWN_KERNELS "(SELECT id FROM kernel WHERE owner = ?1 AND id IN " SELECTED_KERNELS ")"
+
+static bool drop_unused_sources(struct store *store, struct error *err)
+{
+    return sql_run(store, err,
+                   "DELETE FROM source WHERE NOT EXISTS (SELECT 1 FROM job WHERE source_id = source.id)", "");
+}
+
+bool store_forget(struct store *store, const struct selection *selection, int64_t *count, struct error *err)
+{
+#define SELECTION "inss", selection->owner, selection->result_id, selection->kernel, selection->key
+    int64_t busy;
+    if (!sql_int(store, &busy, err,
+                 "SELECT id FROM job WHERE state = 'queued' AND kernel_id IN " OWN_KERNELS
+                 " AND (?2 IS NULL OR kernel_id = (SELECT kernel_id FROM result WHERE id = ?2))",
+                 SELECTION))
+        return false;
+    if (busy)
+        return FAIL(err, ERR_FAILED, "job %lld is still tuning that kernel: cancel it first",
+                    (long long)busy);
+    if (!sql_run(store, err,
+                 "DELETE FROM study WHERE kernel_id IN " OWN_KERNELS
+                 " AND (?2 IS NULL OR (kernel_id, target_id, problem)"
+                 " IN (SELECT kernel_id, target_id, problem FROM result WHERE id = ?2 AND owner = ?1))",
+                 SELECTION) ||
+        !sql_run(store, err,
+                 "DELETE FROM result WHERE owner = ?1 AND (?2 IS NULL OR id = ?2) AND kernel_id "
+                 "IN " SELECTED_KERNELS,
+                 SELECTION))
+        return false;
+    *count = sqlite3_changes(store->db);
+    return sql_run(store, err,
+                   "DELETE FROM job WHERE ?2 IS NULL AND kernel_id IN " OWN_KERNELS " AND " UNUSED_JOB,
+                   SELECTION) &&
+           drop_unused_sources(store, err);
+#undef SELECTION
+}
+
+bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, struct error *err)
+{
+#define COPIED                                                                                            \
+    "key, target_id, problem, reads_parameters, shape, kernel_id, baseline_ms, baseline_spread, best_ms," \
+    " best_spread, changes, confirmed_at"
+    if (!sql_run(store, err,
+                 "INSERT OR REPLACE INTO result (owner, " COPIED ") SELECT -1, " COPIED " FROM result"
+                 " WHERE id = ? AND owner <> -1",
+                 "i", result_id))
+        return false;
+#undef COPIED
+    if (!sqlite3_changes(store->db))
+        return FAIL(err, ERR_NOT_FOUND, "there is no unpublished result %lld", (long long)result_id);
+    *copy_id = sqlite3_last_insert_rowid(store->db);
+    return sql_run(
+        store, err,
+        "INSERT INTO variant SELECT ?, rank, config, assumptions, launch, load_ms, checksum, source, binary"
+        " FROM variant WHERE result_id = ?",
+        "ii", *copy_id, result_id);
+}
+
+bool store_prune(struct store *store, double seconds, struct error *err)
+{
+    return sql_run(store, err, "DELETE FROM job WHERE finished_at < " SQL_NOW " - ? AND " UNUSED_JOB, "d",
+                   seconds) &&
+           drop_unused_sources(store, err);
+}
+
+json_t *store_needed_data(struct store *store, struct error *err)
+{
+    return sql_objects(
+        store, err,
+        "SELECT DISTINCT owner || '/' || value AS name FROM job, json_each(job.data) WHERE state = 'queued'"
+        " OR EXISTS (SELECT 1 FROM result WHERE job_id = job.id)",
+        "");
+}
+
+bool store_backup(struct store *store, const char *path, struct error *err)
+{
+    return sql_run(store, err, "VACUUM INTO ?", "s", path);
+}

@@ -1,0 +1,27 @@
+/* A device model with its driver. Identical cards are one target. */
+#pragma once
+
+#include "common/job/job.h"
+
+enum { TARGET_MAX_DEVICES = 64, TARGET_TEXT = 256 };
+
+struct target {
+    struct hash hash; /* of the five strings and the compute units */
+    char vendor[TARGET_TEXT], name[TARGET_TEXT];
+    /* PoCL's driver version omits its LLVM's, which the platform version has. */
+    char platform_version[TARGET_TEXT], device_version[TARGET_TEXT], driver_version[TARGET_TEXT];
+    bool is_gpu, is_cpu, takes_spirv;
+    uint64_t limits[LIMIT_COUNT];
+};
+
+/* Sets `hash` from the other fields. */
+void target_seal(struct target *target);
+
+json_t *target_to_json(const struct target *target);
+void target_from_json(const json_t *json, struct target *out);
+
+/* Which of the devices a selector names, as a bit for each. The selector is a comma-separated list of
+ * indexes, "gpu", "cpu", "all", targets' hashes and parts of names. NULL means every GPU, or else everything.
+ */
+bool targets_select(const struct target *devices, size_t count, const char *selector, uint64_t *out,
+                    struct error *err);

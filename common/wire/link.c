@@ -1,0 +1,166 @@
+#include "common/wire/link.h"
+
+#include "common/base/clock.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { READ_STEP = 1 << 16, LONG_MESSAGE = 1 << 15 };
+
+void message_clear(struct message *message)
+{
+    json_decref(TAKE(message->json));
+    buf_clear(&message->attached);
+}
+
+void link_close(struct link *link)
+{
+    if (link->fd >= 0)
+        close(link->fd);
+    link->fd = -1;
+    buf_clear(&link->input);
+}
+
+static bool poll_until(int fd, bool to_write, double deadline)
+{
+    for (;;) {
+        double left = deadline - clock_now();
+        if (left <= 0)
+            return false;
+        struct pollfd entry = {fd, to_write ? POLLOUT : POLLIN};
+        if (poll(&entry, 1, (int)ceil(1e3 * MIN(left, 3600))) > 0)
+            return true;
+    }
+}
+
+/* Decides, after a transfer that moved nothing, whether to try again. */
+static bool wait_or_fail(struct link *link, ssize_t result, bool to_write, double deadline, struct error *err)
+{
+    if (result == 0 || (errno != EAGAIN && errno != EINTR))
+        return FAIL(err, ERR_NO_DAEMON, "the connection was closed");
+    if (link->wait ? link->wait(link, to_write, deadline) : poll_until(link->fd, to_write, deadline))
+        return true;
+    return FAIL(err, ERR_TIMEOUT, "no answer in time");
+}
+
+static bool send_all(struct link *link, const struct buf *bytes, double deadline, struct error *err)
+{
+    for (size_t done = 0; done < bytes->size;) {
+        ssize_t sent = send(link->fd, bytes->data + done, bytes->size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent > 0)
+            done += sent;
+        else if (!wait_or_fail(link, sent, true, deadline, err))
+            return false;
+    }
+    return true;
+}
+
+bool link_send(struct link *link, json_t *json, const struct buf *attached, double deadline,
+               struct error *err)
+{
+    AUTO_BUF frame = {0};
+    if (attached && attached->size)
+        json_object_set_new(json, "attached", json_integer((json_int_t)attached->size));
+    json_append(&frame, json);
+    buf_add(&frame, "", 1);
+    if (attached && attached->size >= LONG_MESSAGE)
+        return send_all(link, &frame, deadline, err) && send_all(link, attached, deadline, err);
+    if (attached)
+        buf_add(&frame, attached->data, attached->size);
+    return send_all(link, &frame, deadline, err);
+}
+
+static bool read_some(struct link *link, struct buf *into, size_t most, double deadline, struct error *err)
+{
+    for (;;) {
+        ssize_t got = recv(link->fd, buf_reserve(into, most), most, MSG_DONTWAIT);
+        if (got > 0) {
+            buf_commit(into, got);
+            return true;
+        }
+        if (!wait_or_fail(link, got, false, deadline, err))
+            return false;
+    }
+}
+
+struct parse {
+    const char *text;
+    size_t size;
+    json_t *json;
+    json_error_t error;
+};
+
+static void parse(void *argument)
+{
+    struct parse *job = argument;
+    job->json = json_loadb(job->text, job->size, JSON_REJECT_DUPLICATES, &job->error);
+}
+
+bool link_receive(struct link *link, struct message *out, double deadline, struct error *err)
+{
+    struct buf *input = &link->input;
+    size_t length = 0;
+    while ((length += strlen(buf_text(input) + length)) == input->size && length <= link->limit)
+        if (!read_some(link, input, MIN(MAX(input->size, 4096), READ_STEP), deadline, err))
+            return false;
+    if (length > link->limit)
+        return FAIL(err, ERR_LIMIT, "a message is longer than the limit of %zu bytes", link->limit);
+
+    struct parse parsed = {input->data, length};
+    if (link->offload && length >= LONG_MESSAGE)
+        link->offload(parse, &parsed);
+    else
+        parse(&parsed);
+    AUTO_MESSAGE message = {parsed.json};
+    if (!json_is_object(message.json))
+        return FAIL(err, ERR_USAGE, "a message is not a JSON object: %s",
+                    parsed.json ? "an array" : parsed.error.text);
+
+    size_t wanted = json_get_int(message.json, "attached");
+    if (wanted > link->limit)
+        return FAIL(err, ERR_LIMIT, "an attachment is longer than the limit of %zu bytes", link->limit);
+    size_t here = MIN(wanted, input->size - length - 1);
+    if (here)
+        buf_add(&message.attached, input->data + length + 1, here);
+    buf_drop(input, length + 1 + here);
+    if (!input->size)
+        buf_clear(input);
+    link->promised = wanted;
+    while (message.attached.size < wanted)
+        if (!read_some(link, &message.attached, MIN(wanted - message.attached.size, 1 << 20), deadline, err))
+            return false;
+    link->promised = 0;
+    *out = message;
+    message = (struct message){0};
+    return true;
+}
+
+json_t *reply_with(json_t *parameters)
+{
+    return JSON("{s:o}", "parameters", parameters);
+}
+
+json_t *reply_with_error(const struct error *err)
+{
+    return JSON("{s:s+, s:{s:s}}", "error", INTERFACE ".", error_name(err->code), "parameters", "message",
+                err->message);
+}
+
+bool reply_unwrap(struct message *reply, struct error *err)
+{
+    const char *name = json_get_text(reply->json, "error");
+    json_t *parameters = json_object_get(reply->json, "parameters");
+    if (name) {
+        const char *dot = strrchr(name, '.'), *message = json_get_text(parameters, "message");
+        return FAIL(err, error_from_name(dot ? dot + 1 : name), "%s", message ? message : name);
+    }
+    if (!json_is_object(parameters))
+        return FAIL(err, ERR_FAILED, "a reply has no parameters");
+    json_incref(parameters);
+    json_decref(reply->json);
+    reply->json = parameters;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* Where the socket, the database and the caches are. */
+#pragma once
+
+#include "common/base/error.h"
+
+#include <limits.h>
+#include <sys/un.h>
+
+#define SYSTEM_SOCKET "/run/hone/hone.sock"
+
+struct places {
+    char socket[PATH_MAX];
+    char state[PATH_MAX]; /* holds hone.db and the jobs' data files */
+    char cache[PATH_MAX];
+    /* The daemon is this user's own: a client may start it, and may read its database while it is down. */
+    bool own;
+};
+
+/* From HONE_DIR, HONE_SOCKET and the XDG variables. A client prefers the system service, if it is there, to
+ * the XDG folders; a daemon never does. */
+void places_for_client(struct places *out);
+void places_for_daemon(struct places *out);
+/* Everything in one folder. */
+void places_in_folder(struct places *out, const char *folder);
+
+/* The caller frees. */
+char *places_database(const struct places *places);
+
+/* A path longer than sun_path is reached through its folder's descriptor, which the caller closes (it is -1
+ * otherwise) once the address has been used. */
+bool socket_address(const char *path, struct sockaddr_un *out, int *folder_fd, struct error *err);
+
+/* A connected socket, or -1 with ERR_NO_DAEMON (nobody listens), ERR_TIMEOUT or ERR_DENIED. */
+int socket_connect(const char *path, double deadline, struct error *err);
