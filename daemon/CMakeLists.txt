@@ -1,0 +1,25 @@
+# Pure: no I/O, no driver.
+hone_module(search search base)
+hone_module(rewrite rewrite source)
+hone_module(check check job)
+hone_module(knobs knobs search rewrite variant)
+
+hone_module(runtime runtime store wire PkgConfig::UV)
+hone_module(crew crew runtime)
+hone_module(tuning tuning crew knobs check)
+hone_module(server server tuning)
+
+file(RELATIVE_PATH worker_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/hone/hone-worker)
+target_compile_definitions(crew PRIVATE HONE_WORKER_FROM_BIN="${worker_from_bin}")
+
+add_executable(honed main.c)
+target_link_libraries(honed server)
+if(SYSTEMD_FOUND)
+  target_link_libraries(honed PkgConfig::SYSTEMD)
+  target_compile_definitions(honed PRIVATE HONE_HAVE_SYSTEMD)
+endif()
+
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c)
+add_executable(hone-worker ${worker_sources})
+target_link_libraries(hone-worker ocl wire variant check PkgConfig::SECCOMP)
+add_dependencies(honed hone-worker)

@@ -1,0 +1,30 @@
+/* What timings show. Pure. */
+#pragma once
+
+#include "common/base/mem.h"
+
+enum { JUDGE_MAX_SAMPLES = 64, JUDGE_ENOUGH_ROUNDS = 7 };
+
+struct samples {
+    double ms[JUDGE_MAX_SAMPLES];
+    size_t count;
+};
+
+double samples_median(const struct samples *samples);
+double samples_least(const struct samples *samples);
+/* Half the interquartile range, over the median. */
+double samples_spread(const struct samples *samples);
+
+/* How many more runs a trial deserves, given the best time so far: none for a clear loser. */
+size_t judge_more_runs(const struct samples *samples, double best_ms);
+
+/* These take samples from the same rounds of one race, and compare round by round, so that drift cancels. */
+
+/* How many times faster `a` is: the median of the ratios. */
+double judge_gain(const struct samples *a, const struct samples *b);
+/* Whether `a` is faster than `b` by at least 2%, and by more than chance would give once in a hundred. */
+bool judge_beats(const struct samples *a, const struct samples *b);
+/* Whether `with` is worth an assumption that `without` does not need. */
+bool judge_pays(const struct samples *with, const struct samples *without);
+/* Whether more rounds could not change judge_beats. */
+bool judge_is_clear(const struct samples *a, const struct samples *b);

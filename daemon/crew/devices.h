@@ -1,0 +1,16 @@
+/* The host's devices, as a worker last listed them. */
+#pragma once
+
+#include "common/target/target.h"
+
+struct devices {
+    struct target list[TARGET_MAX_DEVICES];
+    size_t count;
+};
+
+/* Lists them again if the list is older than `seconds`. The result lasts until the caller next waits. */
+const struct devices *devices_get(double seconds, struct error *err);
+/* Makes the next devices_get list them again. */
+void devices_doubt(void);
+/* Breaks off a listing, and refuses further ones. */
+void devices_stop(void);

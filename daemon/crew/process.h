@@ -1,0 +1,38 @@
+/* A hone-worker process, as the daemon sees it. daemon/worker/worker.h lists its requests. */
+#pragma once
+
+#include "common/wire/link.h"
+
+/* What a worker may touch. */
+struct cell {
+    const char *cache;     /* its writable folder */
+    const json_t *data;    /* name to path of the files that it may read; may be NULL */
+    const json_t *headers; /* what computed includes may name, as in struct source; may be NULL */
+    bool cold;             /* the drivers start with empty caches */
+};
+
+struct process;
+
+/* A pausable process is stopped while a CPU device is being timed. */
+struct process *process_start(const struct cell *cell, bool pausable, struct error *err);
+/* Kills the process and its children, and waits until it has gone. No call may be under way. */
+void process_end(struct process *process);
+DEFINE_AUTO(struct process *, process_end)
+
+/* Takes `request`. Fails with the worker's own error, or else with ERR_TIMEOUT, ERR_CRASHED or ERR_CANCELLED,
+ * after which the process is dead. Time spent paused does not count. */
+bool process_call(struct process *process, json_t *request, const struct buf *attached, double seconds,
+                  struct message *reply, struct error *err);
+/* Makes the call under way, and every later one, fail as ERR_CANCELLED. */
+void process_abort(struct process *process);
+bool process_is_alive(const struct process *process);
+
+size_t processes_count(void);
+
+/* Stops, and continues, every pausable process. */
+void processes_pause(bool paused);
+/* A clock that stands while they are paused. */
+double processes_clock(void);
+
+/* What this host can confine workers with; NULL if all of it, or else a sentence on what is missing. */
+const char *processes_unconfined(void);

@@ -1,0 +1,137 @@
+#include "daemon/knobs/rules.h"
+
+/* The first knobs are the job's parameters in order, so a parameter's slot is also its knob. */
+struct context {
+    const struct knobs *knobs;
+    const struct expr *constraint; /* NULL in the rule on launch sizes */
+    size_t *read;
+    size_t read_count;
+};
+
+/* Only what the rule reads, since this runs millions of times. */
+static void load_scope(const struct context *context, const choice *config, struct scope *scope)
+{
+    const struct job *job = context->knobs->facts.job;
+    memcpy(scope->slots + job->parameter_count, context->knobs->facts.scope.slots + job->parameter_count,
+           (job->problem_name_count + LIMIT_COUNT) * sizeof *scope->slots);
+    for (size_t i = 0; i < context->read_count && context->read[i] < job->parameter_count; i++)
+        scope->slots[context->read[i]] = job->parameters[context->read[i]].values[config[context->read[i]]];
+}
+
+static bool constraint_holds(const void *argument, const choice *config)
+{
+    const struct context *context = argument;
+    struct scope scope;
+    struct value value;
+    load_scope(context, config, &scope);
+    return expr_eval(context->constraint, scope.slots, &value, NULL) && expr_is_true(value);
+}
+
+/* A work-group size of hone's choosing must divide the global size. One of the job's own is held only to the
+ * device's limits: NVIDIA reports 256 for kernels that launch at 1024, and OpenCL 2 allows uneven groups. */
+static bool launch_holds(const void *argument, const choice *config)
+{
+    const struct context *context = argument;
+    const struct knobs *knobs = context->knobs;
+    struct scope scope;
+    struct range range;
+    struct error ignored;
+    load_scope(context, config, &scope);
+    if (!range_eval(knobs->facts.job, &scope, &range, &ignored))
+        return false;
+    if (range.local[0]) {
+        memcpy(range.global, range.local, sizeof range.global);
+        return range_check(&range, knobs->facts.limits, NULL);
+    }
+    size_t chosen = 0;
+    for (size_t i = 0; i < context->read_count; i++) {
+        const struct knob *knob = &knobs->list[context->read[i]];
+        if (knob->kind == KNOB_LOCAL)
+            chosen += (range.local[knob->index] = knob->numbers[config[context->read[i]]]) != 0;
+    }
+    for (size_t i = range.dims; i < 3; i++)
+        range.local[i] = 1;
+    return !chosen || (chosen == range.dims && range_check(&range, knobs->facts.limits, NULL));
+}
+
+static bool launch_reads(const struct job *job, size_t slot)
+{
+    for (size_t i = 0; i < job->dims; i++)
+        if (expr_uses(job->global[i], slot, 1) || expr_uses(job->local[i], slot, 1) ||
+            expr_uses(job->offset[i], slot, 1))
+            return true;
+    return false;
+}
+
+static struct rule make_rule(struct knobs *knobs, const struct expr *constraint)
+{
+    struct context *context = ARENA_ARRAY(&knobs->arena, struct context, 1);
+    *context = (struct context){knobs, constraint, ARENA_ARRAY(&knobs->arena, size_t, knobs->count)};
+    for (size_t i = 0; i < knobs->count; i++) {
+        enum knob_kind kind = knobs->list[i].kind;
+        if (constraint ? kind == KNOB_MACRO && expr_uses(constraint, i, 1)
+                       : kind == KNOB_LOCAL || (kind == KNOB_MACRO && launch_reads(knobs->facts.job, i)))
+            context->read[context->read_count++] = i;
+    }
+    return (struct rule){context->read, context->read_count, constraint ? constraint_holds : launch_holds,
+                         context};
+}
+
+/* As Python would go through them: an earlier constraint may guard a later expression. */
+static bool evaluates(const struct job *job, const struct scope *scope, struct error *err)
+{
+    struct value value;
+    for (size_t i = 0; i < job->constraint_count; i++) {
+        if (!expr_eval(job->constraints[i], scope->slots, &value, err))
+            return FAIL_AT(err, "%s: constraints[%zu]", job->name, i);
+        if (!expr_is_true(value))
+            return true;
+    }
+    for (size_t i = 0; i < job->dims; i++) {
+        if (!expr_eval(job->global[i], scope->slots, &value, err))
+            return FAIL_AT(err, "%s: global[%zu]", job->name, i);
+        if (job->local[i] && !expr_eval(job->local[i], scope->slots, &value, err))
+            return FAIL_AT(err, "%s: local[%zu]", job->name, i);
+    }
+    return true;
+}
+
+/* Deeper in the space, an expression that fails only rules its config out. */
+static bool check_each_value(const struct knobs *knobs, struct error *err)
+{
+    const struct job *job = knobs->facts.job;
+    struct scope scope = knobs->facts.scope;
+    for (size_t i = 0; i < job->parameter_count; i++) {
+        const struct parameter *parameter = &job->parameters[i];
+        for (size_t v = 0; v < parameter->count; v++) {
+            scope.slots[i] = parameter->values[v];
+            if (evaluates(job, &scope, err))
+                continue;
+            AUTO_BUF value = {0};
+            value_print(parameter->values[v], &value);
+            return FAIL(err, ERR_BAD_JOB, "%s, with %s = %s", err->message, parameter->name,
+                        buf_text(&value));
+        }
+        scope.slots[i] = parameter->values[parameter->baseline];
+    }
+    return true;
+}
+
+const struct rule *rules_make(struct knobs *knobs, size_t *count, struct error *err)
+{
+    const struct job *job = knobs->facts.job;
+    if (!check_each_value(knobs, err))
+        return NULL;
+    struct rule *rules = ARENA_ARRAY(&knobs->arena, struct rule, job->constraint_count + 1);
+    for (size_t i = 0; i <= job->constraint_count; i++)
+        rules[i] = make_rule(knobs, i < job->constraint_count ? job->constraints[i] : NULL);
+    *count = job->constraint_count + 1;
+    if (launch_holds(rules[job->constraint_count].context, knobs->baseline))
+        return rules;
+    struct range range;
+    if (range_eval(job, &knobs->facts.scope, &range, err))
+        range_check(&range, knobs->facts.limits, err);
+    error_set(err, ERR_BAD_JOB, "%s: local: the baseline does not fit the device: %s", job->name,
+              err->message);
+    return NULL;
+}

@@ -1,0 +1,22 @@
+/* The daemon's files besides the database.
+ *
+ *   STATE/data/OWNER/HASH      a data file that a job came with
+ *   CACHE/OWNER-KEY/           the drivers' caches for one user's kernel: all that its workers can write
+ */
+#pragma once
+
+#include "common/base/error.h"
+
+/* Makes the folders, and locks the state folder against a second daemon for as long as this one lives. */
+bool folders_start(struct error *err);
+
+/* The caller frees. */
+char *folders_data_path(int64_t owner, const char *hash);
+
+/* Makes the cache folder, and keeps it from being collected until it is released, which frees the path. */
+char *folders_hold_cache(int64_t owner, const char *key, struct error *err);
+void folders_release_cache(char *path);
+
+/* Removes the least recently used caches until the rest fit in `cache_bytes`, and data files that no job has
+ * needed for `grace` seconds. Gives the bytes freed. Call from a fiber. */
+bool folders_collect(double cache_bytes, double grace, int64_t *freed, struct error *err);

@@ -1,0 +1,251 @@
+#include "daemon/server/server.h"
+
+#include "common/base/file.h"
+#include "daemon/runtime/log.h"
+#include "daemon/runtime/settings.h"
+#include "daemon/server/methods.h"
+#include "daemon/server/peer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    ACTIVATED_FD = 3,
+    BACKLOG = 4096,
+    ACCEPTS_A_TURN = 32,
+    LOOKUP_MESSAGE_LIMIT = 1 << 20, /* for those who may not submit */
+    USER_BYTES = 512 << 20,         /* that one user's unfinished messages may hold */
+};
+/* For a client to take a reply. */
+#define STALL_SECONDS 30.0
+#define IDLE_CONNECTION_SECONDS 600.0
+
+struct connection {
+    struct link link; /* first, so that the link's wait finds the connection */
+    struct peer peer;
+    LIST_ENTRY(connection) entry;
+};
+
+static struct {
+    int fd;
+    bool own_path, stopping;
+    uv_poll_t poll;
+    LIST_HEAD(, connection) connections;
+    size_t count;
+    struct team fibers;
+    double last_active;
+} server = {-1};
+
+struct team server_errands;
+bool stop_requested;
+struct event stop_event;
+
+size_t server_connections(void)
+{
+    return server.count;
+}
+
+double server_last_active(void)
+{
+    return server.last_active;
+}
+
+static bool is_activated(void)
+{
+    const char *pid = getenv("LISTEN_PID"), *fds = getenv("LISTEN_FDS");
+    return pid && strtol(pid, NULL, 10) == getpid() && str_eq(fds, "1");
+}
+
+static bool clear_stale_socket(const char *path, struct error *err)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return true;
+    if (!S_ISSOCK(status.st_mode))
+        return FAIL(err, ERR_FAILED,
+                    "%s is in the way, and is no socket: move it, or choose another --socket", path);
+    AUTO_FD other = socket_connect(path, 0, err);
+    if (other >= 0 || err->code == ERR_TIMEOUT)
+        return FAIL(err, ERR_FAILED, "another honed is already running at %s: `hone stop` ends it", path);
+    return unlink(path) == 0 || FAIL_ERRNO(err, path);
+}
+
+bool server_listen(struct error *err)
+{
+    if (is_activated()) {
+        server.fd = ACTIVATED_FD;
+        return (fcntl(server.fd, F_SETFD, FD_CLOEXEC) == 0 && fcntl(server.fd, F_SETFL, O_NONBLOCK) == 0) ||
+               FAIL_ERRNO(err, "the socket from systemd");
+    }
+    const char *path = settings.places.socket;
+    AUTO(free) char *folder = path_folder(path);
+    struct sockaddr_un address;
+    AUTO_FD folder_fd = -1;
+    if (!folder_make(folder, err) || !clear_stale_socket(path, err) ||
+        !socket_address(path, &address, &folder_fd, err))
+        return false;
+    server.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (server.fd < 0 || bind(server.fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return FAIL_ERRNO(err, path);
+    server.own_path = true;
+    return (chmod(path, settings.shared ? 0666 : 0600) == 0 && listen(server.fd, BACKLOG) == 0) ||
+           FAIL_ERRNO(err, path);
+}
+
+static size_t bytes_held_by(int64_t uid)
+{
+    size_t bytes = 0;
+    const struct connection *connection;
+    LIST_FOREACH (connection, &server.connections, entry)
+        if (connection->peer.uid == uid)
+            bytes += connection->link.input.size + connection->link.promised;
+    return bytes;
+}
+
+static bool wait_for_client(struct link *link, bool to_write, double deadline)
+{
+    const struct connection *connection = (struct connection *)link;
+    bool partway = link->input.size || link->promised;
+    if (!to_write && partway && bytes_held_by(connection->peer.uid) > USER_BYTES)
+        return false;
+    return fiber_wait_fd(link->fd, to_write,
+                         partway || to_write ? fmin(deadline, clock_now() + STALL_SECONDS) : deadline);
+}
+
+static bool send_reply(struct link *link, json_t *reply, const struct buf *attached, struct error *err)
+{
+    AUTO_JSON *owned = reply;
+    return link_send(link, owned, attached, INFINITY, err);
+}
+
+bool call_continue(const struct call *call, json_t *parameters, struct error *err)
+{
+    return send_reply(call->link, JSON("{s:o, s:b}", "parameters", parameters, "continues", true), NULL, err);
+}
+
+static bool serve_call(struct connection *connection, struct error *err)
+{
+    AUTO_MESSAGE request = {0};
+    AUTO_BUF attached = {0};
+    if (!link_receive(&connection->link, &request, clock_now() + IDLE_CONNECTION_SECONDS, err)) {
+        struct error ignored;
+        if (err->code == ERR_USAGE || err->code == ERR_LIMIT)
+            send_reply(&connection->link, reply_with_error(err), NULL, &ignored);
+        return false;
+    }
+    bool oneway = json_get_bool(request.json, "oneway");
+    struct call call = {&connection->peer,
+                        &connection->link,
+                        json_object_get(request.json, "parameters"),
+                        &request.attached,
+                        json_get_bool(request.json, "upgrade") ? &attached : NULL,
+                        json_get_bool(request.json, "more") && !oneway};
+    AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
+    return oneway || send_reply(&connection->link, TAKE(reply), &attached, err);
+}
+
+static void serve(void *argument)
+{
+    struct connection *connection = argument;
+    struct error err;
+    while (serve_call(connection, &err))
+        fiber_yield();
+    LIST_REMOVE(connection, entry);
+    server.count--;
+    server.last_active = clock_now();
+    link_close(&connection->link);
+    free(connection);
+}
+
+static bool has_room(int64_t uid)
+{
+    if ((double)server.count < settings.max_connections)
+        return true;
+    double own = 0;
+    const struct connection *connection;
+    LIST_FOREACH (connection, &server.connections, entry)
+        own += connection->peer.uid == uid;
+    return own < settings.max_connections;
+}
+
+static void admit(int fd)
+{
+    struct link link = {fd, LINK_MAX_MESSAGE, wait_for_client, fiber_offload};
+    struct peer peer;
+    struct error err;
+    if (!peer_identify(fd, &peer, &err) ||
+        !(has_room(peer.uid) ||
+          FAIL(&err, ERR_LIMIT, "you have %.0f connections open, which is the limit (max-connections)",
+               settings.max_connections))) {
+        AUTO_JSON *reply = reply_with_error(&err);
+        link.wait = NULL;
+        link_send(&link, reply, NULL, 0, &err);
+        link_close(&link);
+        return;
+    }
+    if (!peer.may_submit)
+        link.limit = LOOKUP_MESSAGE_LIMIT;
+    struct connection *connection = NEW(struct connection);
+    *connection = (struct connection){link, peer};
+    LIST_INSERT_HEAD(&server.connections, connection, entry);
+    server.count++;
+    fiber_start(&server.fibers, serve, connection);
+}
+
+static void on_callers(uv_poll_t *poll, int status, int events);
+
+/* Out of descriptors, the socket stays readable, and polling it would spin. */
+static void rest_then_accept(void *unused)
+{
+    (void)unused;
+    log_line(LEVEL_WARNING, "out of file descriptors: callers wait");
+    event_wait(&stop_event, clock_now() + 0.5);
+    if (!server.stopping)
+        uv_poll_start(&server.poll, UV_READABLE, on_callers);
+}
+
+static void on_callers(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    int fd = 0;
+    for (int i = 0;
+         i < ACCEPTS_A_TURN && (fd = accept4(server.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; i++)
+        admit(fd);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
+        uv_poll_stop(poll);
+        fiber_start(&server_errands, rest_then_accept, NULL);
+    }
+}
+
+void server_start(void)
+{
+    server.last_active = clock_now();
+    uv_poll_init(fibers_loop(), &server.poll, server.fd);
+    uv_poll_start(&server.poll, UV_READABLE, on_callers);
+}
+
+void server_stop_accepting(void)
+{
+    server.stopping = true;
+    uv_close((uv_handle_t *)&server.poll, NULL);
+    if (server.own_path)
+        unlink(settings.places.socket);
+    fd_close_at(&server.fd);
+}
+
+void server_stop(void)
+{
+    /* Replies under way get a moment to be written. */
+    for (int how = SHUT_RD; server.count; how = SHUT_RDWR) {
+        struct connection *connection;
+        LIST_FOREACH (connection, &server.connections, entry)
+            shutdown(connection->link.fd, how);
+        for (double until = clock_now() + 0.5; server.count && event_wait(&server.fibers.ended, until);)
+            continue;
+    }
+    team_join(&server.fibers);
+    team_join(&server_errands);
+}

@@ -1,0 +1,40 @@
+/* The socket: accepting, knowing who is calling, and a fiber for each connection. A connection reads its next
+ * call only once the last is answered and written, so a client that floods or stalls holds up only itself. */
+#pragma once
+
+#include "common/wire/link.h"
+#include "daemon/runtime/fiber.h"
+
+struct peer {
+    int64_t uid;
+    bool may_submit, is_admin;
+};
+
+struct call {
+    const struct peer *peer;
+    struct link *link;
+    const json_t *parameters;
+    const struct buf *attached;
+    struct buf *reply_attached; /* NULL unless the caller takes attachments */
+    bool more;                  /* it takes several replies */
+};
+
+/* Takes the socket that systemd passed, or else makes one. */
+bool server_listen(struct error *err);
+void server_start(void);
+void server_stop_accepting(void);
+/* Returns once every connection has closed. */
+void server_stop(void);
+
+/* One of several replies. Takes `parameters`. False if the client has gone. */
+bool call_continue(const struct call *call, json_t *parameters, struct error *err);
+
+/* For work that a call starts and does not wait for; server_stop waits for it. */
+extern struct team server_errands;
+
+size_t server_connections(void);
+double server_last_active(void);
+
+/* Set, and notified, to ask the daemon to stop. */
+extern bool stop_requested;
+extern struct event stop_event;

@@ -1,0 +1,119 @@
+#include "daemon/tuning/builds.h"
+
+enum { KEPT_BYTES = 128 << 20 };
+
+static void forget(struct build *build)
+{
+    build->builds->bytes -= build->reply.attached.size;
+    message_clear(&build->reply);
+    free(TAKE(build->message));
+    build->failure = ERR_NONE;
+    build->state = BUILD_ABSENT;
+}
+
+static void work(void *argument)
+{
+    struct build *build = argument;
+    struct builds *builds = build->builds;
+    struct error err;
+    if (!crew_build(builds->crew, TAKE(build->request), &build->source, builds->time_limit, &build->wanted,
+                    &build->reply, &build->seconds, &err)) {
+        build->failure = err.code;
+        build->message = str_dup(err.message);
+    }
+    buf_clear(&build->source);
+    if (build->failure != ERR_CANCELLED && build->failure != ERR_DEVICE) {
+        builds->total_seconds += build->seconds;
+        builds->longest_seconds = fmax(builds->longest_seconds, build->seconds);
+        builds->ended++;
+    }
+    build->state = BUILD_ENDED;
+    builds->bytes += build->reply.attached.size;
+    for (size_t i = 0; i < builds->count && builds->bytes > KEPT_BYTES; i++)
+        if (builds->list[i]->state == BUILD_ENDED && !builds->list[i]->holders)
+            forget(builds->list[i]);
+    event_notify(&build->ended);
+}
+
+static struct build *hold(struct builds *builds, const struct recipe *recipe, bool anew)
+{
+    AUTO_JSON *request =
+        JSON("{s:s, s:s*, s:s, s:O*, s:b}", "method", "build", "kernel", recipe->kernel, "options",
+             recipe->options, "constants", recipe->constants, "inspect", recipe->inspect);
+    struct hash parts[] = {hash_json(request),
+                           recipe->text ? hash_bytes(recipe->text, strlen(recipe->text)) : builds->job->key};
+    struct hash key = hash_bytes(parts, sizeof parts);
+
+    struct build *build = NULL;
+    for (size_t i = 0; i < builds->count && !build; i++)
+        if (str_eq(builds->list[i]->key.hex, key.hex))
+            build = builds->list[i];
+    if (!build) {
+        build = NEW(struct build);
+        *build = (struct build){builds, key};
+        PUSH(builds->list, builds->count) = build;
+    }
+    if (build->state == BUILD_ENDED && (anew || build->failure == ERR_CANCELLED))
+        forget(build);
+    build->holders++;
+    build->wanted = true;
+    if (build->state == BUILD_ABSENT) {
+        const struct source *source = builds->job->source;
+        if (recipe->constants)
+            buf_add(&build->source, source->module, source->module_size);
+        else
+            buf_puts(&build->source, recipe->text ? recipe->text : source->text);
+        build->request = TAKE(request);
+        build->state = BUILD_RUNNING;
+        fiber_start(&builds->running, work, build);
+    }
+    return build;
+}
+
+struct build *build_hold(struct builds *builds, const struct recipe *recipe)
+{
+    return hold(builds, recipe, false);
+}
+
+struct build *build_renew(struct builds *builds, const struct recipe *recipe)
+{
+    return hold(builds, recipe, true);
+}
+
+void build_release(struct build *build)
+{
+    if (build)
+        build->wanted = --build->holders > 0;
+}
+
+bool build_wait(struct build *build, double deadline, struct error *err)
+{
+    while (build->state != BUILD_ENDED)
+        if (!event_wait(&build->ended, deadline))
+            return FAIL(err, ERR_CANCELLED, "out of time");
+    return !build->failure || FAIL(err, build->failure, "%s", build->message);
+}
+
+double builds_mean_seconds(const struct builds *builds)
+{
+    return builds->ended ? builds->total_seconds / (double)builds->ended : 0;
+}
+
+void builds_stop(struct builds *builds)
+{
+    for (size_t i = 0; i < builds->count; i++)
+        builds->list[i]->wanted = false;
+    crew_drop_builds(builds->crew, 0);
+    team_join(&builds->running);
+}
+
+void builds_clear(struct builds *builds)
+{
+    builds_stop(builds);
+    for (size_t i = 0; i < builds->count; i++) {
+        forget(builds->list[i]);
+        free(builds->list[i]);
+    }
+    free(TAKE(builds->list));
+    builds->count = 0;
+}

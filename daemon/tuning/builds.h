@@ -1,0 +1,47 @@
+/* A task's builds. Each recipe is built once, in a fiber of its own, for whoever asks. */
+#pragma once
+
+#include "daemon/crew/crew.h"
+#include "daemon/knobs/recipe.h"
+
+struct builds {
+    struct crew *crew;
+    const struct job *job;
+    double time_limit;
+    struct build **list;
+    size_t count, bytes;
+    struct team running;
+    double total_seconds, longest_seconds; /* of the builds that ended */
+    size_t ended;
+};
+
+struct build {
+    struct builds *builds;
+    struct hash key;
+    enum { BUILD_ABSENT, BUILD_RUNNING, BUILD_ENDED } state;
+    size_t holders;
+    bool wanted;
+    struct event ended;
+    json_t *request;
+    struct buf source;
+
+    enum error_code failure;
+    char *message;
+    struct message reply; /* with the binary attached */
+    double seconds;
+};
+
+/* Starts the build unless it is there. The binary is kept at least until build_release. */
+struct build *build_hold(struct builds *builds, const struct recipe *recipe);
+void build_release(struct build *build);
+DEFINE_AUTO(struct build *, build_release)
+/* Builds it again from the start. */
+struct build *build_renew(struct builds *builds, const struct recipe *recipe);
+
+/* Fails with the build's own error, or with ERR_CANCELLED if the deadline comes first. */
+bool build_wait(struct build *build, double deadline, struct error *err);
+
+double builds_mean_seconds(const struct builds *builds);
+/* Breaks off those that are still running. */
+void builds_stop(struct builds *builds);
+void builds_clear(struct builds *builds);

@@ -1,0 +1,62 @@
+#include "daemon/tuning/run.h"
+
+#include "common/job/launch.h"
+
+static bool read_strategy(const char *name, enum strategy *out, struct error *err)
+{
+    static const char *const names[] = {
+        [STRATEGY_MODEL] = "model", [STRATEGY_RANDOM] = "random", [STRATEGY_EXHAUSTIVE] = "exhaustive"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (str_eq(names[i], name)) {
+            *out = i;
+            return true;
+        }
+    }
+    return FAIL(err, ERR_USAGE, "strategy: unknown name \"%s\" (known: model, random, exhaustive)", name);
+}
+
+static bool check_problems(const json_t *problems, const struct job *job, struct error *err)
+{
+    if (!json_array_size(problems) || json_array_size(problems) > JOB_MAX_PROBLEMS)
+        return FAIL(err, ERR_USAGE, "problems: must be a list of 1 to %d", JOB_MAX_PROBLEMS);
+    struct scope scope;
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        if (!scope_init(&scope, job, json_array_get(problems, i), (const uint64_t[LIMIT_COUNT]){0}, err))
+            return false;
+    return true;
+}
+
+bool choices_read(const json_t *settings, const struct job *job, struct choices *out, struct error *err)
+{
+    struct choices choices = {.seconds = job->budget_seconds, .problems = job->problems};
+    const char *strategy = "model", *cause;
+    json_int_t trials = job->budget_trials, seed = 1;
+    int only = 0, urgent = 0, check = 0, shard = 1, shards = 1;
+    json_error_t slip;
+    if (json_unpack_ex((json_t *)settings, &slip, JSON_STRICT,
+                       "{s?s, s?F, s?I, s?s, s?I, s?i, s?i, s?o, s?o, s?b, s?b, s?b, s?s}", "device",
+                       &choices.device, "seconds", &choices.seconds, "trials", &trials, "strategy", &strategy,
+                       "seed", &seed, "shard", &shard, "shards", &shards, "problems", &choices.problems,
+                       "configs", &choices.configs, "only", &only, "urgent", &urgent, "check", &check,
+                       "cause", &cause) < 0)
+        return FAIL(err, ERR_USAGE, "settings: %s", slip.text);
+    if (!(choices.seconds > 0) || trials < 0)
+        return FAIL(err, ERR_USAGE, "the budget must be above zero");
+    if (shard < 1 || shard > shards)
+        return FAIL(err, ERR_USAGE, "shard: must be from 1 to the number of shards");
+    if (choices.configs && !json_is_array(choices.configs))
+        return FAIL(err, ERR_USAGE, "configs: must be a list");
+    if (!read_strategy(strategy, &choices.search.strategy, err) ||
+        !check_problems(choices.problems, job, err))
+        return false;
+    choices.trials = trials;
+    choices.search.seed = seed;
+    choices.search.shard = shard - 1;
+    choices.search.shard_count = shards;
+    choices.only = only;
+    choices.check = check;
+    /* Only a job that is bound to be short may go first. */
+    choices.urgent = check || (urgent && only && json_array_size(choices.configs) <= JOB_MAX_PROBLEMS);
+    *out = choices;
+    return true;
+}

@@ -1,0 +1,151 @@
+/* The search. Each lane takes one config after another through trial_run, and there are enough lanes to keep
+ * every builder and every device busy, so nothing waits for a batch and a slow build holds up only its lane.
+ */
+#include "daemon/tuning/trial.h"
+
+struct exploration {
+    struct task *task;
+    struct error failure; /* the first; it stops every lane */
+};
+
+struct proposal {
+    struct search *search;
+    choice *config;
+    bool found;
+};
+
+static void propose_now(void *argument)
+{
+    struct proposal *proposal = argument;
+    proposal->found = search_propose(proposal->search, proposal->config);
+}
+
+/* What is left of the budget after confirming, which never takes more than half of it from the search. */
+static double search_deadline(const struct task *task)
+{
+    return task_deadline(task) - fmin(confirm_seconds(task), task->shift->run->choices.seconds / 2);
+}
+
+static bool could_try_all(const struct task *task)
+{
+    bool exact;
+    double left = space_size(task->knobs->space, &exact) - (double)task->trial_count;
+    double each = task_elapsed(task) / (double)MAX(task->started, 1);
+    return exact && left * each < search_deadline(task) - clock_now();
+}
+
+static bool stop(struct task *task, const char *reason)
+{
+    task->stopped = task->stopped ? task->stopped : reason;
+    return false;
+}
+
+static bool is_untried(const struct task *task, const choice *config)
+{
+    const struct trial *trial = trial_find(task, config);
+    return !trial || trial->outcome == OUTCOME_RUNNING;
+}
+
+/* Of the pending configs, one that has been tried is there to be timed again, unless the submitter listed it.
+ */
+static bool take_pending(struct task *task, choice *out, bool *is_new)
+{
+    const struct choices *choices = &task->shift->run->choices;
+    while (task->pending_count) {
+        AUTO(free) choice *config = task->pending[--task->pending_count];
+        const struct trial *trial = trial_find(task, config);
+        *is_new = is_untried(task, config);
+        if (*is_new ? !choices->trials || task->started < choices->trials : trial->doubted) {
+            memcpy(out, config, task->knobs->count * sizeof *out);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool choose(struct task *task, choice *out, bool *is_new)
+{
+    const struct choices *choices = &task->shift->run->choices;
+    if (clock_now() >= search_deadline(task))
+        return stop(task, "the time ran out");
+    if (take_pending(task, out, is_new))
+        return true;
+    if (choices->trials && task->started >= choices->trials)
+        return stop(task, "the trials ran out");
+    if (choices->only)
+        return stop(task, "the given configs were tried");
+    if (!choices->trials && search_has_settled(task->search) && !could_try_all(task))
+        return stop(task, "more trials were unlikely to pay");
+    struct proposal proposal = {task->search, out};
+    fiber_offload(propose_now, &proposal);
+    *is_new = true;
+    return proposal.found || stop(task, "every config was tried");
+}
+
+static bool next_config(struct exploration *exploration, choice *out, bool *is_new)
+{
+    struct task *task = exploration->task;
+    struct shift *shift = task->shift;
+    lock_take(&task->searching);
+    shift->turn.seconds_left =
+        task_deadline(task) - clock_now() + shift->run->choices.seconds * (double)shift->problems_left;
+    if (!exploration->failure.code && (shift->run->cancelled || turn_is_over(&shift->turn)))
+        error_set(&exploration->failure, ERR_CANCELLED, "the turn is over");
+    bool found = !exploration->failure.code && choose(task, out, is_new);
+    task->started += found && *is_new;
+    lock_give(&task->searching);
+    return found;
+}
+
+static void work_lane(void *argument)
+{
+    struct exploration *exploration = argument;
+    struct task *task = exploration->task;
+    choice config[SPACE_MAX_KNOBS];
+    for (bool is_new; next_config(exploration, config, &is_new);) {
+        struct error err;
+        double deadline = search_deadline(task);
+        if (trial_run(task, config, true, deadline, &err))
+            continue;
+        task->started -= is_new;
+        if (err.code == ERR_CANCELLED && clock_now() >= deadline) {
+            task->stopped = "the time ran out";
+            return;
+        }
+        trial_defer(task, config);
+        if (!exploration->failure.code || exploration->failure.code == ERR_CANCELLED)
+            exploration->failure = err;
+        crew_abort(task->shift->crew);
+    }
+}
+
+static bool run_lanes(struct task *task, struct error *err)
+{
+    struct exploration exploration = {task};
+    struct team lanes = {0};
+    /* More lanes than these would only have the search choose with less to go on. */
+    size_t count =
+        crew_builder_limit(task->shift->crew) + (task->shift->target.is_cpu ? 1 : 3) * task->station_count;
+    for (size_t i = 0; i < count; i++)
+        fiber_start(&lanes, work_lane, &exploration);
+    team_join(&lanes);
+    *err = exploration.failure;
+    return !err->code;
+}
+
+bool task_explore(struct task *task, struct error *err)
+{
+    task->stopped = NULL;
+    do {
+        if (!run_lanes(task, err))
+            return false;
+        /* The last trials have not been vouched for yet. */
+        for (struct station *station = task->stations; station < task->stations + task->station_count;
+             station++)
+            if (station->process && !trial_await_calm(station, search_deadline(task), err))
+                return false;
+    } while (task->pending_count && clock_now() < search_deadline(task));
+    /* Builders about to finish are kept for confirming, since a new one is slow to start. */
+    crew_drop_builds(task->shift->crew, 2 * builds_mean_seconds(&task->builds));
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Sound trials, measured again side by side, and checked again on other inputs.
+ *
+ * An entrant that fails here is disqualified: the call fails, `task->disqualified` has gone up, and the
+ * caller chooses again. */
+#pragma once
+
+#include "daemon/tuning/trial.h"
+
+enum { RACE_MAX_ENTRANTS = STATION_SLOTS - 2 };
+
+struct race {
+    struct trial *entrants[RACE_MAX_ENTRANTS];
+    struct samples samples[RACE_MAX_ENTRANTS];
+    size_t count;
+};
+
+/* Ignores a trial that is NULL, unsound, already there or one too many. */
+void race_enter(struct race *race, struct trial *trial);
+/* NULL for one that did not enter. */
+const struct samples *race_samples(const struct race *race, const struct trial *trial);
+/* False unless both entered. */
+bool race_beats(const struct race *race, const struct trial *a, const struct trial *b);
+
+/* Runs as many rounds as the budget bears. Calling it again adds rounds. */
+bool race_run(struct task *task, struct race *race, struct error *err);
+/* What one call takes for entrants whose times add up to `ms`. */
+double race_seconds(const struct task *task, double ms);
+
+/* Checks each entrant that has not been, on a second set of inputs. It goes on past one that fails. */
+bool race_recheck(struct task *task, const struct race *race, struct error *err);

@@ -1,0 +1,149 @@
+/* What the database already knows: this study's trials, the current result, and related studies as priors. */
+#include "daemon/runtime/db.h"
+#include "daemon/tuning/trial.h"
+
+enum { PRIOR_STUDIES = 4, PRIOR_TRIALS = 2000, FATAL_ATTEMPTS = 2 };
+
+/* A trial that ran out of time is worth another go if the job now allows more. */
+static bool has_more_time(const struct job *job, const struct trial_row *row)
+{
+    return row->outcome == OUTCOME_TIMED_OUT &&
+           (row->code ? job->run_timeout : job->build_timeout) > row->limit_s;
+}
+
+struct recollection {
+    struct task *task;
+    struct trial **fatal;
+    size_t fatal_count;
+};
+
+static void recall_trial(void *context, const struct trial_row *row)
+{
+    struct recollection *recollection = context;
+    struct task *task = recollection->task;
+    choice config[SPACE_MAX_KNOBS];
+    bool unfinished = row->outcome == OUTCOME_RUNNING, resumed = row->job_id == task->shift->run->stored.id;
+    if ((unfinished && row->attempts < FATAL_ATTEMPTS) || has_more_time(task->job, row) ||
+        !config_from_json(task->knobs, row->config, config))
+        return;
+    struct trial *trial = trial_add(task, config);
+    trial->outcome = unfinished ? OUTCOME_CRASHED : row->outcome;
+    trial->ms = row->ms > 0 ? row->ms : INFINITY;
+    trial->spread = row->spread;
+    trial->build_ms = row->build_ms;
+    trial->runs = row->runs;
+    trial->resources = json_incref((json_t *)row->resources);
+    snprintf(trial->code.hex, sizeof trial->code.hex, "%s", row->code ? row->code : "");
+    trial->counted = resumed && !row->confirming;
+    task->started += trial->counted;
+    task->reused += !resumed;
+    if (resumed)
+        task->spent = fmax(task->spent, row->elapsed_s);
+    if (unfinished)
+        PUSH(recollection->fatal, recollection->fatal_count) = trial;
+    search_report(task->search, config, trial->ms);
+}
+
+static bool recall_trials(struct task *task, struct error *err)
+{
+    struct recollection recollection = {task};
+    bool ok = store_each_trial(db_reader(), task->study_id, recall_trial, &recollection, err);
+    for (size_t i = 0; ok && i < recollection.fatal_count; i++)
+        ok = trial_record(task, recollection.fatal[i],
+                          "the daemon or the machine went down twice while it ran", err);
+    free(recollection.fatal);
+    return ok;
+}
+
+struct prior {
+    struct task *task;
+    const json_t *knobs;
+    unsigned group;
+    size_t taken;
+};
+
+static void recall_prior(void *context, const struct trial_row *row)
+{
+    struct prior *prior = context;
+    if (row->outcome == OUTCOME_RUNNING || prior->taken++ >= PRIOR_TRIALS)
+        return;
+    choice config[SPACE_MAX_KNOBS];
+    config_project(prior->task->knobs, prior->knobs, row->config, config);
+    search_add_prior(prior->task->search, prior->group, config, row->ms > 0 ? row->ms : INFINITY);
+}
+
+static bool recall_priors(struct task *task, struct error *err)
+{
+    AUTO_JSON *studies = store_related_studies(db_reader(), task->study_id, PRIOR_STUDIES, err);
+    for (size_t i = 0; i < json_array_size(studies); i++) {
+        const json_t *study = json_array_get(studies, i);
+        struct prior prior = {task, json_object_get(study, "knobs"), i};
+        if (!store_each_trial(db_reader(), json_get_int(study, "id"), recall_prior, &prior, err))
+            return false;
+        fiber_yield();
+    }
+    return studies;
+}
+
+/* A result that the job's space no longer holds is no longer served. */
+static bool retire_results(struct task *task, struct store *store, struct error *err)
+{
+    for (int reads = 0; reads < 2; reads++) {
+        struct result_key key = task_result_key(task, reads);
+        AUTO_JSON *variants = store_result_configs(store, &key, err);
+        bool held = true;
+        for (size_t i = 0; i < json_array_size(variants); i++)
+            held &= config_from_json(task->knobs, json_object_get(json_array_get(variants, i), "config"),
+                                     (choice[SPACE_MAX_KNOBS]){0});
+        if (!variants || (!held && !store_drop_result(store, &key, err)))
+            return false;
+    }
+    return true;
+}
+
+/* The submitter's configs first; then, for the model, what has paid most often. */
+static void suggest(struct task *task)
+{
+    const struct knobs *knobs = task->knobs;
+    const struct choices *choices = &task->shift->run->choices;
+    choice config[SPACE_MAX_KNOBS];
+    size_t strangers = 0;
+    for (size_t i = json_array_size(choices->configs); choices->only && i-- > 0;) {
+        if (config_from_json(knobs, json_array_get(choices->configs, i), config))
+            trial_defer(task, config);
+        else
+            strangers++;
+    }
+    if (strangers)
+        task_note(task, "%zu of the given configs are not in the job's space, and were left out", strangers);
+    for (size_t i = 0; !choices->only && i < json_array_size(choices->configs); i++)
+        if (config_from_json(knobs, json_array_get(choices->configs, i), config))
+            search_suggest(task->search, config);
+    if (choices->search.strategy != STRATEGY_MODEL)
+        return;
+    for (size_t i = 0; i < knobs->count; i++)
+        config[i] = knob_is_assumption(&knobs->list[i]) ? 1 : knobs->baseline[i];
+    if (config_assumes(knobs, config))
+        search_suggest(task->search, config);
+}
+
+bool task_recall(struct task *task, struct error *err)
+{
+    const struct run *run = task->shift->run;
+    task->search = search_new(task->knobs->space, &run->choices.search);
+    if (run->choices.check)
+        return true;
+    struct hash fingerprint = job_fingerprint(task->job, run->stored.submission.data);
+    struct study study = {run->stored.kernel_id, task->target_id, task->problem, fingerprint.hex};
+    AUTO_JSON *knobs = knobs_describe(task->knobs);
+    struct store *store = db_begin(err);
+    if (!store ||
+        !db_end(store_add_study(store, &study, knobs, &task->study_id, err) &&
+                    retire_results(task, store, err),
+                err) ||
+        (run->choices.search.strategy == STRATEGY_MODEL && !recall_priors(task, err)) ||
+        !recall_trials(task, err))
+        return false;
+    suggest(task);
+    return true;
+}

@@ -1,0 +1,94 @@
+#include "daemon/tuning/renew.h"
+
+#include "daemon/crew/devices.h"
+#include "daemon/runtime/db.h"
+#include "daemon/runtime/log.h"
+#include "daemon/tuning/queue.h"
+
+#define REST_SECONDS 2.0
+
+static bool looking;
+static double looked_at = -INFINITY;
+
+static void queue_again(int64_t id, const struct target *target, json_t *problems, json_t *configs)
+{
+    struct error err;
+    struct stored_job stored;
+    bool ok = store_load_job(db_reader(), id, &stored, &err);
+    for (int urgent = 1; ok && urgent >= 0; urgent--) {
+        const json_t *old = stored.submission.settings;
+        AUTO_JSON *missing = json_array();
+        AUTO_JSON *settings = JSON("{s:s, s:O, s:O, s:b, s:b, s:s, s:O*, s:O*}", "device", target->hash.hex,
+                                   "problems", problems, "configs", configs, "only", urgent, "urgent", urgent,
+                                   "cause", "driver changed", "seconds", json_object_get(old, "seconds"),
+                                   "trials", urgent ? NULL : json_object_get(old, "trials"));
+        struct submission submission = stored.submission;
+        submission.settings = settings;
+        int64_t new_id;
+        ok = queue_submit(&submission, true, &new_id, missing, &err) &&
+             (new_id || FAIL(&err, ERR_NOT_FOUND, "its data files are gone"));
+        if (!ok || !urgent)
+            stored_job_clear(&stored);
+    }
+    if (!ok)
+        log_line(LEVEL_WARNING, "job %lld cannot be queued for the new driver: %s", (long long)id,
+                 err.message);
+}
+
+static void append_new_value(json_t *list, json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), value))
+            return;
+    json_array_append(list, value);
+}
+
+static bool renew_target(const struct target *target, const json_t *present, struct error *err)
+{
+    AUTO_JSON *rows = store_outdated_jobs(db_reader(), target, present, err);
+    for (size_t i = 0; i < json_array_size(rows);) {
+        int64_t id = json_get_int(json_array_get(rows, i), "id");
+        AUTO_JSON *problems = json_array(), *configs = json_array();
+        for (; json_get_int(json_array_get(rows, i), "id") == id; i++) {
+            append_new_value(problems, json_object_get(json_array_get(rows, i), "problem"));
+            append_new_value(configs, json_object_get(json_array_get(rows, i), "config"));
+        }
+        queue_again(id, target, problems, configs);
+    }
+    return rows;
+}
+
+static bool look(struct error *err)
+{
+    const struct devices *listed = devices_get(REST_SECONDS, err);
+    if (!listed)
+        return false;
+    AUTO(free) struct devices *devices = mem_dup(listed, sizeof *listed);
+    AUTO_JSON *present = json_array();
+    for (size_t i = 0; i < devices->count; i++)
+        json_array_append_new(present, json_string(devices->list[i].hash.hex));
+    if (!devices->count)
+        log_line(LEVEL_WARNING, "no OpenCL device was found");
+    for (size_t i = 0; i < devices->count; i++)
+        if (!renew_target(&devices->list[i], present, err))
+            return false;
+    return true;
+}
+
+static void work(void *unused)
+{
+    (void)unused;
+    struct error err;
+    if (!look(&err) && err.code != ERR_CANCELLED)
+        log_line(LEVEL_WARNING, "%s", err.message);
+    looking = false;
+    looked_at = clock_now();
+}
+
+void renew_soon(struct team *team)
+{
+    if (looking || clock_now() - looked_at < REST_SECONDS)
+        return;
+    looking = true;
+    fiber_start(team, work, NULL);
+}

@@ -1,0 +1,141 @@
+#include "daemon/tuning/result.h"
+
+#include "daemon/runtime/db.h"
+
+#define LOAD_SECONDS 120.0
+
+struct draft {
+    struct result_row row;
+    struct build *builds[RESULT_MAX_VARIANTS];
+};
+
+static void draft_clear(struct draft *draft)
+{
+    result_row_clear(&draft->row);
+    for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++)
+        build_release(draft->builds[i]);
+}
+
+static bool add_variant(struct task *task, const struct trial *trial, struct draft *draft, struct error *err)
+{
+    AUTO_VARIANT variant = {0};
+    if (!variant_make(task->knobs, trial->config, &variant, err))
+        return false;
+    /* A PoCL binary taken after a launch also holds the code compiled for that work-group size. */
+    size_t rank = draft->row.variant_count++;
+    draft->builds[rank] =
+        (task->shift->target.is_cpu ? build_renew : build_hold)(&task->builds, &variant.recipe);
+    AUTO(free) char *options = job_build_options(task->job, &variant.scope);
+    const struct range *range = &variant.range;
+    json_t *launch =
+        JSON("{s:o, s:s, s:o, s:o, s:o}", "config", config_to_json(task->knobs, trial->config, true),
+             "options", options, "global", sizes_to_json(range->global, range->dims), "local",
+             sizes_to_json(range->local, range->dims), "offset", sizes_to_json(range->offset, range->dims));
+    draft->row.variants[rank] = (struct variant_row){TAKE(variant.config), TAKE(variant.assumptions), launch,
+                                                     TAKE(variant.recipe.text), .load_ms = NAN};
+    return true;
+}
+
+static json_t *list_changes(const struct knobs *knobs, const struct verdict *verdict)
+{
+    const choice *config = verdict->best->config;
+    json_t *changes = json_array();
+    for (size_t i = 0; i < knobs->count; i++) {
+        if (!config_changes(knobs, config, i))
+            continue;
+        const struct knob *knob = &knobs->list[i];
+        AUTO_BUF text = {0};
+        for (size_t j = i; knob->kind == KNOB_LOCAL && j < knobs->count && knobs->list[j].kind == KNOB_LOCAL;
+             j++)
+            buf_printf(&text, "%s%d", j == i ? "work-group size " : " x ", knobs->list[j].numbers[config[j]]);
+        if (knob->kind != KNOB_LOCAL)
+            knob_explain(knob->name, json_array_get(knob->values, config[i]), &text);
+        json_array_append_new(changes, JSON("{s:s, s:s, s:o}", "knob", knob->name, "text", buf_text(&text),
+                                            "gain", json_from_number(verdict->gains[i])));
+    }
+    return changes;
+}
+
+/* A heavily unrolled kernel can be slow to load, which an application pays at its first start. The time is
+ * only reported, so failing to take it is no failure. */
+static double cold_load_ms(struct task *task, const struct buf *binary)
+{
+    struct error ignored;
+    AUTO_MESSAGE reply = {0};
+    struct process *process = crew_hire(task->shift->crew, task->stations->device, true, &ignored);
+    bool ok =
+        process && process_call(process, JSON("{s:s, s:s}", "method", "weigh", "options", task->job->options),
+                                binary, LOAD_SECONDS, &reply, &ignored);
+    if (process)
+        crew_dismiss(task->shift->crew, process);
+    return ok ? json_get_number(reply.json, "load_ms") : NAN;
+}
+
+static bool make_draft(struct task *task, const struct verdict *verdict, struct draft *draft,
+                       struct error *err)
+{
+    const struct run *run = task->shift->run;
+    draft->row = (struct result_row){task_result_key(task, verdict->reads_parameters),
+                                     task->job->shape.hex,
+                                     run->stored.kernel_id,
+                                     task->study_id,
+                                     run->stored.id,
+                                     samples_median(&verdict->baseline_samples),
+                                     samples_spread(&verdict->baseline_samples),
+                                     samples_median(&verdict->best_samples),
+                                     samples_spread(&verdict->best_samples),
+                                     list_changes(task->knobs, verdict)};
+    const struct trial *order[] = {verdict->best, verdict->plain, verdict->fallback};
+    for (size_t i = 0; i < COUNT(order); i++)
+        if ((i + 1 == COUNT(order) || order[i] != order[i + 1]) && !add_variant(task, order[i], draft, err))
+            return false;
+    for (size_t i = 0; i < draft->row.variant_count; i++) {
+        if (!build_wait(draft->builds[i], INFINITY, err))
+            return false;
+        draft->row.variants[i].binary = &draft->builds[i]->reply.attached;
+    }
+    draft->row.variants->load_ms = cold_load_ms(task, draft->row.variants->binary);
+    return true;
+}
+
+static json_t *summarize(struct task *task, const struct result_row *row)
+{
+    json_t *summary = task_summary(task);
+    json_object_update_new(summary,
+                           JSON("{s:O, s:f, s:f, s:f, s:O, s:O, s:b}", "config",
+                                json_object_get(row->variants->launch, "config"), "baseline_ms",
+                                row->baseline_ms, "best_ms", row->best_ms, "speedup",
+                                row->baseline_ms / row->best_ms, "changes", row->changes, "assumptions",
+                                row->variants->assumptions, "reads_parameters", row->key.reads_parameters));
+    return summary;
+}
+
+static bool write_all(struct task *task, const struct draft drafts[2], const json_t *summary,
+                      struct error *err)
+{
+    struct result_key second = task_result_key(task, true);
+    struct store *store = db_begin(err);
+    return store &&
+           db_end(store_put_result(store, &drafts[0].row, err) &&
+                      (drafts[1].row.variant_count ? store_put_result(store, &drafts[1].row, err)
+                                                   : store_drop_result(store, &second, err)) &&
+                      store_add_task(store, task->shift->run->stored.id, task->study_id, summary, err),
+                  err);
+}
+
+bool result_store(struct task *task, const struct verdict verdicts[2], struct error *err)
+{
+    struct draft drafts[2] = {0};
+    bool both = verdicts[1].best;
+    bool ok = make_draft(task, &verdicts[0], &drafts[0], err) &&
+              (!both || make_draft(task, &verdicts[1], &drafts[1], err));
+    if (ok) {
+        AUTO_JSON *summary = summarize(task, &drafts[both].row);
+        ok = write_all(task, drafts, summary, err);
+        if (ok)
+            json_array_append(task->shift->run->summaries, summary);
+    }
+    draft_clear(&drafts[0]);
+    draft_clear(&drafts[1]);
+    return ok;
+}

@@ -1,0 +1,39 @@
+/* One device of a task, with the worker that runs kernels on it. A worker that dies is replaced by the next
+ * station_prepare. Hold `lock` for a whole trial or race. */
+#pragma once
+
+#include "daemon/check/judge.h"
+#include "daemon/tuning/builds.h"
+
+enum { STATION_SLOTS = 32, BASELINE_SLOT = 0 };
+
+enum inputs { INPUTS_NONE, INPUTS_FIRST, INPUTS_SIGNED, INPUTS_SECOND };
+
+struct station {
+    struct task *task;
+    size_t device;
+    struct lock lock;
+    struct process *process;
+    enum inputs inputs;
+    struct hash loaded[STATION_SLOTS];
+    double first_seconds; /* the longest that a loaded kernel may take to compile at its first launch */
+    double usual_ms;      /* the baseline's least time on a quiet device */
+    double calm_at;       /* when it last took about that */
+};
+
+/* Has the baseline's output for these inputs ready to compare with. */
+bool station_prepare(struct station *station, enum inputs inputs, struct error *err);
+void station_close(struct station *station);
+
+bool station_load(struct station *station, size_t slot, const json_t *config, const struct build *build,
+                  struct error *err);
+/* Runs it once and compares. `ms` is that run's time, or NAN where builders may have disturbed it. */
+bool station_check(struct station *station, size_t slot, double *ms, struct error *err);
+/* Appends `rounds` samples for each slot, taken in turn. */
+bool station_time(struct station *station, const size_t *slots, size_t count, size_t rounds,
+                  struct samples *samples, struct error *err);
+
+/* Times the baseline. If something else is using the device, waits for it to stop, though not for long nor
+ * past the deadline, and sets `*disturbed`: what was timed since `calm_at` last moved is not to be trusted.
+ */
+bool station_await_calm(struct station *station, double deadline, bool *disturbed, struct error *err);

@@ -1,0 +1,212 @@
+#include "daemon/worker/bench.h"
+
+#include "common/base/clock.h"
+#include "daemon/worker/screen.h"
+
+#include <math.h>
+#include <sys/time.h>
+
+enum { MAX_BATCH = 32, CLOCK_TRIES = 4 };
+#define RESOLVED_MS 0.15
+
+bool arg_has_contents(const struct arg *arg)
+{
+    return arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE;
+}
+
+bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err)
+{
+    bench->inputs = inputs;
+    bench->scope = bench->baseline;
+    for (size_t i = 0; i < bench->job->arg_count; i++) {
+        buffer_clear(&bench->buffers[i]);
+        if (arg_has_contents(&bench->job->args[i]) &&
+            !buffer_fill(&bench->buffers[i], &bench->scope, inputs, err))
+            return false;
+    }
+    return true;
+}
+
+static bool reads_slot(const struct arg *arg, size_t slot)
+{
+    const struct expr *exprs[] = {arg->count,      arg->image.size[0], arg->image.size[1], arg->image.size[2],
+                                  arg->fill.value, arg->fill.min,      arg->fill.max};
+    for (size_t i = 0; i < COUNT(exprs); i++)
+        if (expr_uses(exprs[i], slot, 1))
+            return true;
+    return false;
+}
+
+/* Makes anew the buffers that depend on a parameter whose value differs. */
+static bool fit_buffers(struct bench *bench, const struct scope *scope, struct error *err)
+{
+    const struct job *job = bench->job;
+    for (size_t i = 0; i < job->arg_count; i++) {
+        bool stale = !bench->buffers[i].handle;
+        for (size_t slot = 0; slot < job->parameter_count; slot++)
+            stale |= job->parameters[slot].visible && reads_slot(&job->args[i], slot) &&
+                     !value_equal(scope->slots[slot], bench->scope.slots[slot]);
+        if (stale && arg_has_contents(&job->args[i]) &&
+            !buffer_fill(&bench->buffers[i], scope, bench->inputs, err)) {
+            /* The buffers are now of two scopes. */
+            err->code = ERR_CRASHED;
+            return false;
+        }
+    }
+    bench->scope = *scope;
+    return true;
+}
+
+static bool set_arg(struct bench *bench, const struct entrant *entrant, size_t index, size_t *local_bytes,
+                    struct error *err)
+{
+    const struct arg *arg = &bench->job->args[index];
+    unsigned char bytes[JOB_MAX_VALUE_BYTES];
+    size_t size = sizeof(cl_mem);
+    const void *value = &bench->buffers[index].handle;
+    if (arg->kind == ARG_SAMPLER) {
+        value = &bench->samplers[index];
+    } else if (!arg_has_contents(arg)) {
+        value = arg->kind == ARG_VALUE ? bytes : NULL;
+        if (!arg_size(bench->job, index, &entrant->scope, &size, err) ||
+            (value && !arg_value(bench->job, index, &entrant->scope, bytes, err)))
+            return false;
+        *local_bytes += value ? 0 : size;
+    }
+    cl_int status = clSetKernelArg(entrant->kernel, index, size, value);
+    if (status == CL_INVALID_ARG_SIZE)
+        return FAIL(err, ERR_BAD_JOB,
+                    "%s: args[%zu].type: %s has %zu bytes, and the kernel's argument has another size",
+                    bench->job->name, index, arg->name, size);
+    return ocl_check(status, ERR_LAUNCH, "clSetKernelArg", err) || FAIL_AT(err, "%s", arg->name);
+}
+
+static bool prepare(struct bench *bench, const struct entrant *entrant, struct error *err)
+{
+    if (!fit_buffers(bench, &entrant->scope, err))
+        return false;
+    size_t local_bytes = 0;
+    for (size_t i = 0; i < bench->job->arg_count; i++)
+        if (!set_arg(bench, entrant, i, &local_bytes, err))
+            return false;
+    /* PoCL aborts where other drivers refuse. */
+    cl_ulong used = 0, most = bench->device->target.limits[LIMIT_LOCAL_MEM_SIZE];
+    clGetKernelWorkGroupInfo(entrant->kernel, bench->device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof used, &used,
+                             NULL);
+    used = MAX(used, local_bytes);
+    return used <= most ||
+           FAIL(err, ERR_LAUNCH, "it needs %llu bytes of local memory, and the device has %llu",
+                (unsigned long long)used, (unsigned long long)most);
+}
+
+static bool for_each_buffer(struct bench *bench, cl_int (*step)(struct buffer *), struct error *err)
+{
+    for (size_t i = 0; i < bench->job->arg_count; i++)
+        if (bench->buffers[i].handle &&
+            !ocl_check(step(&bench->buffers[i]), ERR_CRASHED, "copying a buffer", err))
+            return false;
+    return true;
+}
+
+/* No driver call can interrupt a kernel, so a launch that overstays ends the process. */
+static void set_alarm(double seconds)
+{
+    struct itimerval timer = {.it_value = {(time_t)seconds, (suseconds_t)(1e6 * fmod(seconds, 1))}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static bool add_event_time(cl_event event, double *ms, struct error *err)
+{
+    cl_ulong start = 0, end = 0;
+    cl_int state = CL_COMPLETE;
+    clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    if (!ocl_check(state, ERR_CRASHED, "the kernel faulted", err))
+        return false;
+    cl_int status = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    if (status == CL_SUCCESS)
+        status = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    *ms += end > start ? 1e-6 * (double)(end - start) : 0;
+    return ocl_check(status, ERR_LAUNCH, "reading the launch's time", err);
+}
+
+struct timing {
+    double device_ms, host_ms; /* of all the launches together */
+};
+
+static bool launch(struct bench *bench, struct entrant *entrant, size_t count, struct timing *out,
+                   struct error *err)
+{
+    cl_command_queue queue = bench->device->queue;
+    cl_event events[MAX_BATCH] = {0};
+    bool ok = for_each_buffer(bench, buffer_restore, err) &&
+              ocl_check(clFinish(queue), ERR_CRASHED, "restoring", err);
+    set_alarm(bench->run_seconds * (count > 1 ? 2 : 1) + (entrant->has_run ? 0 : bench->first_seconds));
+    double start = clock_now();
+    for (size_t i = 0; ok && i < count; i++)
+        ok = (i == 0 || for_each_buffer(bench, buffer_restore, err)) &&
+             ocl_check(ocl_enqueue(queue, entrant->kernel, &entrant->range, 0, NULL, &events[i]), ERR_LAUNCH,
+                       "the launch", err);
+    ok = ocl_check(clFinish(queue), ERR_CRASHED, "the kernel faulted", err) && ok;
+    *out = (struct timing){0, 1e3 * (clock_now() - start)};
+    set_alarm(0);
+    entrant->has_run = true;
+    for (size_t i = 0; i < count && events[i]; i++) {
+        ok = ok && add_event_time(events[i], &out->device_ms, err);
+        clReleaseEvent(events[i]);
+    }
+    return ok;
+}
+
+bool bench_run(struct bench *bench, struct entrant *entrant, struct error *err)
+{
+    struct timing timing;
+    if (!prepare(bench, entrant, err) || !launch(bench, entrant, 1, &timing, err))
+        return false;
+    entrant->ms = timing.device_ms;
+    return for_each_buffer(bench, buffer_gather, err);
+}
+
+bool bench_compare(struct bench *bench, double *worst, struct error *err)
+{
+    size_t count = bench->job->arg_count;
+    bool cleared[JOB_MAX_ARGS], overran = false, ok = true;
+    screen_buffers(bench->device, bench->buffers, count, cleared);
+    for (size_t i = 0; ok && i < count; i++) {
+        struct buffer *buffer = &bench->buffers[i];
+        if (buffer->handle && (!cleared[i] || (worst && buffer->reference)))
+            ok = buffer_compare(buffer, worst, &overran, err);
+    }
+    for (size_t i = 0; !ok && i < count; i++)
+        bench->buffers[i].dirty = true;
+    bench->overran |= overran;
+    return ok;
+}
+
+/* The host's clock also runs while a launch is queued and this process is woken, which takes far less than
+ * the slack here on any one of several tries. */
+static bool is_credible(struct timing timing, size_t count)
+{
+    return timing.device_ms > 0 && timing.device_ms <= 1.1 * timing.host_ms + 0.05 &&
+           (count > 1 || timing.host_ms <= 4 * timing.device_ms + 5);
+}
+
+bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err)
+{
+    if (!prepare(bench, entrant, err))
+        return false;
+    struct timing timing = {0};
+    for (int try = 0; try < CLOCK_TRIES; try++) {
+        size_t count = entrant->ms > 0 ? (size_t)fmin(ceil(RESOLVED_MS / entrant->ms), MAX_BATCH) : MAX_BATCH;
+        /* A batch's restores take host time too, so a batch cannot show a time that is too short. */
+        if (!entrant->is_credible && (entrant->ms > 0 || try == 0))
+            count = 1;
+        if (!launch(bench, entrant, count, &timing, err))
+            return false;
+        entrant->ms = timing.device_ms / (double)count;
+        if (is_credible(timing, count))
+            return entrant->is_credible = true;
+    }
+    return FAIL(err, ERR_LAUNCH,
+                "its time cannot be trusted: the device says %.4g ms where the host's clock says %.4g ms",
+                timing.device_ms, timing.host_ms);
+}

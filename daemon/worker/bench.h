@@ -1,0 +1,39 @@
+/* A job's arguments on one device, and launching kernels on them. Every launch starts from restored buffers,
+ * so that a kernel which updates in place is checked and timed on sound data. */
+#pragma once
+
+#include "daemon/worker/buffer.h"
+
+struct bench {
+    const struct device *device;
+    struct job *job;
+    struct scope baseline, scope; /* `scope` is what the buffers were made for */
+    struct fill_input inputs;
+    struct buffer buffers[JOB_MAX_ARGS]; /* by argument; used for buffers and images only */
+    cl_sampler samplers[JOB_MAX_ARGS];
+    double run_seconds, first_seconds;
+    bool overran; /* a kernel wrote outside a buffer, and may have written anywhere */
+};
+
+/* A loaded variant. */
+struct entrant {
+    cl_kernel kernel;
+    struct scope scope;
+    struct range range;
+    bool has_run, is_credible; /* the latter: the host's clock has borne out a time of it */
+    double ms;                 /* its latest time */
+};
+
+bool arg_has_contents(const struct arg *arg);
+
+/* Makes every buffer anew, without references. */
+bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err);
+
+/* Launches once, and leaves the outputs ready to adopt or compare. */
+bool bench_run(struct bench *bench, struct entrant *entrant, struct error *err);
+/* A difference is ERR_WRONG. */
+bool bench_compare(struct bench *bench, double *worst, struct error *err);
+
+/* One sample of the time of a launch, in `entrant->ms`: the mean of several, if one is too short to resolve.
+ */
+bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err);

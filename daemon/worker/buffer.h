@@ -1,0 +1,44 @@
+/* One buffer or image argument on the device, with what is needed to restore and to check it there.
+ *
+ * `work`, `input` and `reference` share one layout: a guard band, the contents, a guard band. The kernel gets
+ * `handle`: the contents of `work`, or an image that is copied from `input` and to `work`. */
+#pragma once
+
+#include "common/job/fill.h"
+#include "daemon/check/compare.h"
+#include "daemon/worker/worker.h"
+
+struct buffer {
+    const struct device *device;
+    const struct job *job;
+    size_t index;
+    struct mapping fill_file, expect_file;
+
+    size_t band, size, total, region[3];
+    cl_mem handle, work, input;
+    bool dirty; /* differs from `input`, or may */
+
+    cl_mem reference; /* what the baseline left; NULL if it wrote nothing here */
+    size_t reference_size;
+    struct profile profile;
+};
+
+static inline const struct arg *buffer_arg(const struct buffer *buffer)
+{
+    return &buffer->job->args[buffer->index];
+}
+
+/* Allocates for this scope and fills `input`. Keeps the reference. */
+bool buffer_fill(struct buffer *buffer, const struct scope *scope, struct fill_input input,
+                 struct error *err);
+/* Frees what is on the device. */
+void buffer_clear(struct buffer *buffer);
+
+/* Each enqueues a copy, if one is needed: before a launch, and between it and any of the calls below. */
+cl_int buffer_restore(struct buffer *buffer);
+cl_int buffer_gather(struct buffer *buffer);
+
+/* Takes what the last launch left as the reference. Given a scope, holds it against the job's `expect`. */
+bool buffer_adopt(struct buffer *buffer, const struct scope *scope, struct error *err);
+/* On the host. A difference is ERR_WRONG; a touched guard band also sets `*overran`. */
+bool buffer_compare(struct buffer *buffer, double *worst, bool *overran, struct error *err);

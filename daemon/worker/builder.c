@@ -1,0 +1,146 @@
+/* Builds one program, and reports what the driver knows of it. */
+#include "daemon/worker/worker.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+
+#include <ctype.h>
+
+#define HEADER_FOLDER "include"
+
+static const char *include_option = "";
+
+bool builder_take_headers(const json_t *headers, struct error *err)
+{
+    const char *name;
+    json_t *text;
+    json_object_foreach ((json_t *)headers, name, text) {
+        AUTO(free) char *path = str_format(HEADER_FOLDER "/%s", name);
+        AUTO(free) char *folder = path_folder(path);
+        if (!folder_make(folder, err) ||
+            !file_write(path, json_string_value(text), json_string_length(text), err))
+            return false;
+        include_option = " -I " HEADER_FOLDER;
+    }
+    return true;
+}
+
+static json_t *describe_arg(cl_kernel kernel, cl_uint index)
+{
+    static const char *const spaces[] = {"global", "local", "constant", "private"};
+    char name[1024] = "", type[1024] = "";
+    cl_kernel_arg_address_qualifier space = 0;
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof name, name, NULL);
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL);
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
+    space -= CL_KERNEL_ARG_ADDRESS_GLOBAL;
+    return JSON("{s:o, s:o, s:s}", "name", json_from_text(name), "type", json_from_text(type), "space",
+                space < COUNT(spaces) ? spaces[space] : "");
+}
+
+static json_t *inspect(const struct device *device, cl_program program, const char *name, struct error *err)
+{
+    AUTO(free) char *kernels = ocl_kernel_names(program);
+    AUTO_JSON *reply = JSON("{s:s, s:[]}", "kernels", kernels, "args");
+    AUTO(clReleaseKernel) cl_kernel kernel = ocl_kernel(program, name, err);
+    cl_uint count = 0;
+    if (!kernel || !ocl_check(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL),
+                              ERR_BUILD, "clGetKernelInfo", err))
+        return NULL;
+    for (cl_uint i = 0; i < count; i++)
+        json_array_append_new(json_object_get(reply, "args"), describe_arg(kernel, i));
+    struct range range = {0};
+    ocl_require_local(kernel, device->id, &range);
+    json_object_set_new(reply, "requires_local", json_boolean(range.local[0]));
+    return TAKE(reply);
+}
+
+/* The number that stands before the last `label` in the kernel's part of NVIDIA's -cl-nv-verbose log. */
+static void note_figure(json_t *resources, const char *key, const char *log, const char *label)
+{
+    const char *at = strstr(log, label), *digits = at;
+    while (digits && digits > log && isdigit((unsigned char)digits[-1]))
+        digits--;
+    if (digits != at)
+        json_object_set_new(resources, key, json_integer(strtoll(digits, NULL, 10)));
+}
+
+static json_t *describe_resources(const struct device *device, cl_program program, cl_kernel kernel,
+                                  const char *name)
+{
+    cl_ulong local = 0;
+    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local, NULL);
+    json_t *resources = JSON("{s:I}", "local_bytes", (json_int_t)local);
+    AUTO(free) char *log = ocl_build_log(program, device->id);
+    AUTO(free) char *heading = str_format("entry function '%s'", name);
+    const char *part = strstr(log, heading);
+    if (part) {
+        note_figure(resources, "registers", part, " registers");
+        note_figure(resources, "spill_bytes", part, " bytes spill stores");
+    }
+    return resources;
+}
+
+/* Equal for binaries that hold the same code. PoCL's start with bitcode that names a temporary file. */
+static struct hash digest(const struct buf *binary)
+{
+    const char *code =
+        str_starts(binary->data, "poclbin") ? memmem(binary->data, binary->size, "\177ELF", 4) : NULL;
+    code = code ? code : binary->data;
+    return hash_bytes(code, binary->data + binary->size - code);
+}
+
+static bool take_binary(cl_program program, struct buf *out, struct error *err)
+{
+    size_t size = 0;
+    cl_int status = clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    char *room = buf_reserve(out, size);
+    if (status == CL_SUCCESS)
+        status = size ? clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof room, &room, NULL)
+                      : CL_INVALID_BINARY;
+    buf_commit(out, status == CL_SUCCESS ? size : 0);
+    return ocl_check(status, ERR_BUILD, "reading the program's binary", err);
+}
+
+json_t *builder_build(struct device *device, const struct message *request, struct buf *attached,
+                      struct error *err)
+{
+    const char *name = json_get_text(request->json, "kernel");
+    bool inspecting = json_get_bool(request->json, "inspect");
+    bool is_nvidia = strstr(device->target.platform_version, "CUDA");
+    AUTO(free)
+    char *options = str_format("%s%s%s", json_get_text(request->json, "options"), include_option,
+                               inspecting  ? " -cl-kernel-arg-info"
+                               : is_nvidia ? " -cl-nv-verbose"
+                                           : "");
+    struct ocl_source source = {buf_text(&request->attached), .options = options,
+                                .constants = json_object_get(request->json, "constants")};
+    if (source.constants) {
+        source.module = request->attached.data;
+        source.module_size = request->attached.size;
+    }
+    AUTO(clReleaseProgram) cl_program program = ocl_build(device->context, device->id, &source, err);
+    if (!program)
+        return NULL;
+    if (inspecting)
+        return inspect(device, program, name, err);
+
+    AUTO(clReleaseKernel) cl_kernel kernel = ocl_kernel(program, name, err);
+    if (!kernel || !take_binary(program, attached, err))
+        return NULL;
+    struct hash code = digest(attached);
+    return JSON("{s:s, s:o}", "digest", code.hex, "resources",
+                describe_resources(device, program, kernel, name));
+}
+
+json_t *builder_weigh(struct device *device, const struct message *request, struct buf *attached,
+                      struct error *err)
+{
+    (void)attached;
+    double start = clock_now();
+    struct ocl_source source = {.binary = request->attached.data,
+                                .binary_size = request->attached.size,
+                                .options = json_get_text(request->json, "options")};
+    AUTO(clReleaseProgram) cl_program program = ocl_build(device->context, device->id, &source, err);
+    return program ? JSON("{s:f}", "load_ms", 1e3 * (clock_now() - start)) : NULL;
+}

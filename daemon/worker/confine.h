@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/base/error.h"
+
+/* Confines this process and its children for good, as far as the host allows. Call before any thread starts.
+ * Afterwards it can read the system's programs, the drivers and `readable`; write only to `writable` and the
+ * GPUs; and neither reach a socket nor signal or trace another process. `private` folders stay closed even
+ * where they lie within something readable. */
+bool confine(const char *writable, const char *const *private, size_t private_count, char *const *readable,
+             size_t readable_count, struct error *err);
+
+bool confine_files(const char *writable, const char *const *private, size_t private_count,
+                   char *const *readable, size_t readable_count, struct error *err);

@@ -1,0 +1,181 @@
+/* The requests that check and time variants. */
+#include "common/variant/config.h"
+#include "daemon/worker/bench.h"
+
+enum { SLOTS = 32, RERUNS = 2 };
+
+static struct bench bench;
+static struct entrant entrants[SLOTS];
+
+static bool map_data(const struct fill *fill, const json_t *paths, struct mapping *out, struct error *err)
+{
+    const char *path = fill->kind == FILL_FILE ? json_get_text(paths, fill->file) : NULL;
+    return fill->kind != FILL_FILE || (path && file_map(path, out, err)) ||
+           FAIL(err, ERR_BAD_JOB, "%s: the daemon has no copy of %s: submit the job again", bench.job->name,
+                fill->file);
+}
+
+json_t *runner_setup(struct device *device, const struct message *request, struct buf *attached,
+                     struct error *err)
+{
+    (void)attached;
+    const json_t *in = request->json, *paths = json_object_get(in, "data");
+    bench.device = device;
+    bench.job = job_from_json(json_get_text(in, "name"), json_object_get(in, "job"), NULL, err);
+    if (!bench.job ||
+        !scope_init(&bench.baseline, bench.job, json_object_get(in, "problem"), device->target.limits, err))
+        return NULL;
+    for (size_t i = 0; i < bench.job->arg_count; i++) {
+        const struct arg *arg = &bench.job->args[i];
+        struct buffer *buffer = &bench.buffers[i];
+        *buffer = (struct buffer){device, bench.job, i};
+        cl_int status = CL_SUCCESS;
+        if (arg->kind == ARG_SAMPLER)
+            bench.samplers[i] = clCreateSampler(device->context, arg->sampler.normalized,
+                                                arg->sampler.addressing, arg->sampler.filter, &status);
+        if (!ocl_check(status, ERR_LAUNCH, arg->name, err) ||
+            !map_data(&arg->fill, paths, &buffer->fill_file, err) ||
+            !map_data(&arg->expect, paths, &buffer->expect_file, err))
+            return NULL;
+    }
+    return json_object();
+}
+
+static struct entrant *entrant_at(const json_t *slot)
+{
+    return &entrants[(size_t)json_integer_value(slot) % SLOTS];
+}
+
+/* Also takes the request's limits. */
+static struct entrant *requested(const struct message *request)
+{
+    bench.run_seconds = json_get_number(request->json, "run_s");
+    bench.first_seconds = json_get_number(request->json, "first_s");
+    return entrant_at(json_object_get(request->json, "slot"));
+}
+
+json_t *runner_load(struct device *device, const struct message *request, struct buf *attached,
+                    struct error *err)
+{
+    (void)attached;
+    /* Configs are kept, since the bench's scope may still borrow their text. They are small. */
+    json_t *config = json_incref(json_object_get(request->json, "config"));
+    struct entrant *entrant = requested(request);
+    if (entrant->kernel)
+        clReleaseKernel(entrant->kernel);
+    *entrant = (struct entrant){.scope = bench.baseline};
+    if (!config_range(bench.job, config, &entrant->scope, &entrant->range, err))
+        return NULL;
+
+    struct ocl_source source = {.binary = request->attached.data,
+                                .binary_size = request->attached.size,
+                                .options = json_get_text(request->json, "options")};
+    AUTO(clReleaseProgram) cl_program program = ocl_build(device->context, device->id, &source, err);
+    if (!program || !(entrant->kernel = ocl_kernel(program, bench.job->kernel, err)))
+        return NULL;
+    ocl_require_local(entrant->kernel, device->id, &entrant->range);
+    return json_object();
+}
+
+static bool adopt_outputs(bool first_inputs, struct error *err)
+{
+    size_t changed = 0, not_numbers = 0;
+    for (size_t i = 0; i < bench.job->arg_count; i++) {
+        struct buffer *buffer = &bench.buffers[i];
+        if (buffer->handle && !buffer_adopt(buffer, first_inputs ? &bench.baseline : NULL, err))
+            return false;
+        if (buffer->reference) {
+            changed += buffer->profile.changed;
+            not_numbers += buffer->profile.changed_to_nan;
+        }
+    }
+    if (!changed)
+        return FAIL(err, ERR_WRONG,
+                    "it writes nothing that can be checked, so every config would pass: see whether "
+                    "the scalars, the launch sizes and the fills give it work to do");
+    if (changed == not_numbers)
+        return FAIL(err, ERR_WRONG,
+                    "it writes only NaN, so every config would pass: give its inputs a \"fill\" "
+                    "that it can work on");
+    return true;
+}
+
+static json_t *reference_notes(double noise)
+{
+    json_t *notes = json_array();
+    for (size_t i = 0; i < bench.job->arg_count; i++) {
+        const struct arg *arg = &bench.job->args[i];
+        if (arg_has_contents(arg) && fill_defaults_to_zeros(arg) && arg->check != CHECK_SCRATCH &&
+            !bench.buffers[i].profile.changed)
+            json_array_append_new(
+                notes, json_sprintf("the integer input %s is left at its default of zeros, which "
+                                    "tests little and may time unlike real data: give it a \"fill\"",
+                                    arg->name));
+    }
+    if (noise > 0)
+        json_array_append_new(
+            notes, json_sprintf("the baseline differs from its own rerun by up to %.1e (relative), "
+                                "within the tolerance",
+                                noise));
+    return notes;
+}
+
+json_t *runner_reference(struct device *device, const struct message *request, struct buf *attached,
+                         struct error *err)
+{
+    (void)device, (void)attached;
+    struct entrant *baseline = requested(request);
+    struct fill_input inputs = {json_get_int(request->json, "seed"), json_get_bool(request->json, "signed")};
+    if (!bench_fill(&bench, inputs, err) || !bench_run(&bench, baseline, err) ||
+        !adopt_outputs(inputs.seed == 0, err))
+        return NULL;
+    double noise = 0;
+    for (int i = 0; i < (inputs.seed == 0 ? RERUNS : 1); i++) {
+        if (!bench_run(&bench, baseline, err))
+            return NULL;
+        if (!bench_compare(&bench, &noise, err)) {
+            if (err->code == ERR_WRONG)
+                error_set(err, ERR_WRONG,
+                          "it differs from its own rerun by more than the tolerance (%s): it has a race "
+                          "or its order matters; raise \"tolerance\", or set that argument's \"check\" to "
+                          "\"sum\" or "
+                          "\"scratch\"",
+                          err->message);
+            return NULL;
+        }
+    }
+    return JSON("{s:o}", "notes", reference_notes(noise));
+}
+
+json_t *runner_check(struct device *device, const struct message *request, struct buf *attached,
+                     struct error *err)
+{
+    (void)device, (void)attached;
+    struct entrant *entrant = requested(request);
+    if (bench_run(&bench, entrant, err) && bench_compare(&bench, NULL, err))
+        return JSON("{s:f}", "ms", entrant->ms);
+    return bench.overran ? JSON("{s:s}", "overran", err->message) : NULL;
+}
+
+json_t *runner_time(struct device *device, const struct message *request, struct buf *attached,
+                    struct error *err)
+{
+    (void)device, (void)attached;
+    requested(request);
+    const json_t *slots = json_object_get(request->json, "slots");
+    size_t count = json_array_size(slots);
+    AUTO_JSON *samples = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(samples, json_array());
+    for (int64_t round = 0; round < json_get_int(request->json, "rounds"); round++) {
+        /* The order rotates, so that no entrant always follows the same one. */
+        for (size_t turn = 0; turn < count; turn++) {
+            size_t i = (round % 2 ? count - 1 - turn : turn) + round / 2;
+            struct entrant *entrant = entrant_at(json_array_get(slots, i % count));
+            if ((!entrant->has_run && !bench_run(&bench, entrant, err)) || !bench_time(&bench, entrant, err))
+                return NULL;
+            json_array_append_new(json_array_get(samples, i % count), json_real(entrant->ms));
+        }
+    }
+    return JSON("{s:O}", "samples", samples);
+}
