@@ -1,0 +1,65 @@
+/* The command line. Each command is a row of main.c's table: it gathers one JSON value, which --json prints
+ * as it is and the command's `print` otherwise lays out for a person. */
+#pragma once
+
+#include "client/core/client.h"
+#include "common/target/target.h"
+
+#include <stdio.h>
+
+struct invocation {
+    struct client client;
+    json_t *options; /* name to true, a string, a number, or a list of strings for one that repeats */
+    char **operands;
+    size_t operand_count;
+    bool json;
+    int exit_status; /* for a command that has output and still did not succeed */
+};
+
+struct option {
+    const char *name, *operand, *help;
+    enum { OPTION_TEXT, OPTION_FLAG, OPTION_LIST, OPTION_SECONDS, OPTION_WHOLE, OPTION_COUNT } kind;
+};
+
+struct command {
+    const char *name, *operands, *summary;
+    size_t least_operands, most_operands;
+    const char *options; /* names from options.c, separated by spaces */
+    json_t *(*run)(struct invocation *invocation, struct error *err);
+    void (*print)(const json_t *output); /* may be NULL */
+    const struct option *own_options;    /* besides those; ends in {0}, and may be NULL */
+    bool wraps_program;                  /* all from its first operand on are operands */
+};
+
+/* Defined in the file that does the work. */
+extern const struct command tune_command, check_command, watch_command, lookup_command, list_command,
+    show_command, devices_command, jobs_command, status_command, cancel_command, forget_command,
+    publish_command, pause_command, resume_command, backup_command, gc_command, stop_command;
+
+extern const struct command init_command __attribute__((weak)), run_command __attribute__((weak)),
+    capture_command __attribute__((weak)), compare_command __attribute__((weak)),
+    trials_command __attribute__((weak)), report_command __attribute__((weak)),
+    export_command __attribute__((weak)), import_command __attribute__((weak));
+
+/* Fills `options` and `operands`, or prints the command's help and exits. */
+bool options_parse(const struct command *command, char **words, struct invocation *out, struct error *err);
+
+/* Takes `parameters`, and returns the reply's. With `start`, this user's own daemon is started if it is down.
+ */
+json_t *cli_call(struct invocation *invocation, const char *method, json_t *parameters, bool start,
+                 struct error *err);
+/* An operand that must be a job's or a result's number. */
+bool cli_id(const char *word, json_int_t *out, struct error *err);
+/* The job's problems with each --problem put in, without repeats. */
+json_t *cli_problems(const struct invocation *invocation, const struct job *job, struct error *err);
+/* What a word names: {"id"} for a number, {"key"} for a job file, else {"kernel"}. */
+json_t *cli_selection(const char *word, struct error *err);
+/* The devices that this process sees. */
+bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, struct error *err);
+
+/* Follows a job to its end, showing progress on a terminal, and returns the last Watch reply. With `cancel`,
+ * Ctrl-C cancels the job. */
+json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err);
+/* {"job", "results"} from that reply. A job that failed is an error, or with some results an exit status. */
+json_t *progress_outcome(struct invocation *invocation, int64_t id, const json_t *report, struct error *err);
+void summary_print(const json_t *output);

@@ -1,0 +1,91 @@
+/* What several commands do with their operands and options. */
+#include "client/cli/cli.h"
+
+#include "common/base/clock.h"
+#include "common/ocl/ocl.h"
+
+#define ANSWER_SECONDS 90.0
+
+json_t *cli_call(struct invocation *invocation, const char *method, json_t *parameters, bool start,
+                 struct error *err)
+{
+    AUTO_JSON *owned = parameters;
+    AUTO_MESSAGE reply = {0};
+    bool ok =
+        (!start || client_connect_or_start(&invocation->client, err)) &&
+        client_call(&invocation->client, method, TAKE(owned), 0, clock_now() + ANSWER_SECONDS, &reply, err);
+    return ok ? TAKE(reply.json) : NULL;
+}
+
+bool cli_id(const char *word, json_int_t *out, struct error *err)
+{
+    char *end;
+    *out = strtoll(word, &end, 10);
+    return (!*end && *out > 0) ||
+           FAIL(err, ERR_USAGE, "\"%s\" is not a number such as `hone jobs` and `hone list` show", word);
+}
+
+static bool read_setting(const char *text, const struct job *job, json_t *into, struct error *err)
+{
+    AUTO(free) char *name = str_dup(text);
+    char *expression = name;
+    strsep(&expression, "=");
+    if (!expression)
+        return FAIL(err, ERR_USAGE, "--problem: \"%s\" is not NAME=VALUE", text);
+    if (!json_object_get(json_array_get(job->problems, 0), name)) {
+        AUTO_BUF known = {0};
+        for (size_t i = 0; i < job->problem_name_count; i++)
+            buf_printf(&known, "%s%s", i ? ", " : "", job->problem_names[i]);
+        return FAIL(err, ERR_USAGE, "--problem: %s has no \"%s\" (known: %s)", job->name, name,
+                    known.size ? known.data : "none");
+    }
+    struct arena arena = {0};
+    struct value value;
+    const struct expr *expr = expr_parse(&arena, expression, NULL, 0, err);
+    bool ok = expr && expr_eval(expr, NULL, &value, err) && value.kind != VALUE_TEXT;
+    arena_clear(&arena);
+    if (!ok)
+        return FAIL(err, ERR_USAGE, "--problem: %s: \"%s\" is not a number", name, expression);
+    __int128 whole;
+    json_object_set_new(into, name, value_to_json(value_whole(value, &whole) ? value_int(whole) : value));
+    return true;
+}
+
+json_t *cli_problems(const struct invocation *invocation, const struct job *job, struct error *err)
+{
+    const json_t *settings = json_object_get(invocation->options, "problem");
+    AUTO_JSON *values = json_object(), *problems = json_array(), *seen = json_object();
+    for (size_t i = 0; i < json_array_size(settings); i++)
+        if (!read_setting(json_string_value(json_array_get(settings, i)), job, values, err))
+            return NULL;
+    for (size_t i = 0; i < json_array_size(job->problems); i++) {
+        AUTO_JSON *problem = json_copy(json_array_get(job->problems, i));
+        json_object_update(problem, values);
+        struct hash hash = hash_json(problem);
+        if (!json_object_get(seen, hash.hex))
+            json_array_append(problems, problem);
+        json_object_set_new(seen, hash.hex, json_true());
+    }
+    return TAKE(problems);
+}
+
+json_t *cli_selection(const char *word, struct error *err)
+{
+    json_int_t id;
+    if (cli_id(word, &id, err))
+        return JSON("{s:I}", "id", id);
+    if (!strpbrk(word, "./"))
+        return JSON("{s:o}", "kernel", json_from_text(word));
+    AUTO(job_free) struct job *job = job_open(word, err);
+    return job ? JSON("{s:s}", "key", job->key.hex) : NULL;
+}
+
+bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, struct error *err)
+{
+    cl_device_id ids[TARGET_MAX_DEVICES];
+    *count = ocl_list_devices(ids);
+    for (size_t i = 0; i < *count; i++)
+        if (!ocl_describe(ids[i], &out[i], err))
+            return false;
+    return true;
+}

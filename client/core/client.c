@@ -1,0 +1,84 @@
+#include "client/core/client.h"
+
+#include "common/base/clock.h"
+#include "common/store/queries.h"
+
+#include <math.h>
+#include <unistd.h>
+
+void client_init(struct client *client)
+{
+    places_for_client(&client->places);
+    client->link = (struct link){-1, LINK_MAX_MESSAGE};
+    client->store = NULL;
+}
+
+void client_close(struct client *client)
+{
+    link_close(&client->link);
+    store_close(TAKE(client->store));
+}
+
+bool client_connect(struct client *client, double deadline, struct error *err)
+{
+    if (client->link.fd < 0)
+        client->link.fd = socket_connect(client->places.socket, deadline, err);
+    return client->link.fd >= 0;
+}
+
+static bool drop_connection(struct client *client, struct error *err)
+{
+    link_close(&client->link);
+    return FAIL_AT(err, "the daemon at %s", client->places.socket);
+}
+
+bool client_send(struct client *client, const char *method, json_t *parameters, int flags,
+                 const struct buf *attached, double deadline, struct error *err)
+{
+    AUTO_JSON *call = JSON("{s:s+, s:o, s:o*, s:o*}", "method", INTERFACE ".", method, "parameters",
+                           parameters, "more", flags & CALL_MORE ? json_true() : NULL, "upgrade",
+                           flags & CALL_ATTACHMENTS ? json_true() : NULL);
+    if (link_send(&client->link, call, attached, deadline, err))
+        return true;
+    /* A daemon that refuses says why before it hangs up. */
+    AUTO_MESSAGE refusal = {0};
+    struct error ignored;
+    if (link_receive(&client->link, &refusal, 0, &ignored))
+        reply_unwrap(&refusal, err);
+    return drop_connection(client, err);
+}
+
+bool client_receive(struct client *client, struct message *reply, bool *more, double deadline,
+                    struct error *err)
+{
+    if (!link_receive(&client->link, reply, deadline, err))
+        return drop_connection(client, err);
+    if (more)
+        *more = json_get_bool(reply->json, "continues");
+    return reply_unwrap(reply, err);
+}
+
+static bool answer_locally(struct client *client, query_answer *answer, const json_t *parameters, int flags,
+                           double deadline, struct message *reply, struct error *err)
+{
+    if (!client->store) {
+        AUTO(free) char *path = places_database(&client->places);
+        client->store = store_open_reader(path, fmin(fmax(deadline - clock_now(), 0), 60), err);
+        if (!client->store && err->code == ERR_NOT_FOUND)
+            client->store = store_open_empty(err);
+    }
+    struct query query = {client->store, geteuid(), parameters,
+                          flags & CALL_ATTACHMENTS ? &reply->attached : NULL};
+    return client->store && (reply->json = answer(&query, err));
+}
+
+bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
+                 struct message *reply, struct error *err)
+{
+    AUTO_JSON *owned = parameters;
+    if (client_connect(client, deadline, err))
+        return client_send(client, method, TAKE(owned), flags, NULL, deadline, err) &&
+               client_receive(client, reply, NULL, deadline, err);
+    query_answer *answer = err->code == ERR_NO_DAEMON && client->places.own ? query_find(method) : NULL;
+    return answer && answer_locally(client, answer, owned, flags, deadline, reply, err);
+}

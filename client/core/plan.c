@@ -1,0 +1,248 @@
+#include "client/core/plan.h"
+
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/variant/config.h"
+
+#include <math.h>
+
+const char *const match_names[] = {"none", "exact", "nearest", "borrowed"};
+
+json_t *question_to_json(const struct question *question)
+{
+    const struct job *job = question->job;
+    const struct target *target = question->target;
+    return JSON("{s:s, s:s, s:s, s:O, s:s, s:s, s:I, s:o*, s:o*}", "key", job->key.hex, "shape",
+                job->shape.hex, "target", target->hash.hex, "problem", question->problem, "name", job->kernel,
+                "device", target->name, "compute_units", (json_int_t)target->limits[LIMIT_COMPUTE_UNITS],
+                "nearest", question->nearest ? json_true() : NULL, "reads_parameters",
+                question->reads_parameters ? json_true() : NULL);
+}
+
+static void served_clear(struct served *served)
+{
+    json_decref(TAKE(served->config));
+    json_decref(TAKE(served->assumptions));
+    json_decref(TAKE(served->whole_config));
+    free(TAKE(served->source));
+    buf_clear(&served->binary);
+}
+
+static void drop_variants(struct plan *plan)
+{
+    for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++)
+        served_clear(&plan->variants[i]);
+    plan->count = 0;
+}
+
+void plan_clear(struct plan *plan)
+{
+    drop_variants(plan);
+    served_clear(&plan->borrowed);
+    free(TAKE(plan->reason));
+}
+
+/* `place` is [offset, size]. */
+static struct buf slice(const json_t *place, const struct buf *attached)
+{
+    size_t at = json_integer_value(json_array_get(place, 0)),
+           size = json_integer_value(json_array_get(place, 1));
+    return attached && size && at <= attached->size && size <= attached->size - at
+               ? (struct buf){attached->data + at, size}
+               : (struct buf){0};
+}
+
+static bool take_variant(const struct question *question, const struct scope *baseline, const json_t *json,
+                         const struct buf *attached, struct served *out, struct error *err)
+{
+    out->config = json_incref(json_object_get(json, "config"));
+    out->assumptions = json_incref(json_object_get(json, "assumptions"));
+    out->whole_config = json_incref(json_object_get(json_object_get(json, "launch"), "config"));
+    out->scope = *baseline;
+    if (!json_is_object(out->config) || !json_is_array(out->assumptions))
+        return FAIL(err, ERR_FAILED, "the answer is malformed");
+    if (!config_range(question->job, out->config, &out->scope, &out->range, err) ||
+        !scope_check(&out->scope, question->job, err))
+        return false;
+
+    struct buf source = slice(json_object_get(json, "source_at"), attached);
+    struct buf binary = slice(json_object_get(json, "binary_at"), attached);
+    const char *text = json_get_text(json, "source");
+    out->source = text ? str_dup(text) : source.size ? mem_dup(source.data, source.size) : NULL;
+    /* A damaged binary can crash a driver. */
+    if (binary.size && str_eq(hash_bytes(binary.data, binary.size).hex, json_get_text(json, "checksum")))
+        buf_add(&out->binary, binary.data, binary.size);
+    return true;
+}
+
+/* Whether a config that was tuned for another problem can be launched for this one. */
+static bool fits(const struct question *question, const struct served *served, struct error *err)
+{
+    const struct job *job = question->job;
+    size_t local_bytes = 0;
+    for (size_t i = 0; i < job->arg_count; i++) {
+        size_t size = 0;
+        if (job->args[i].kind == ARG_LOCAL && !arg_size(job, i, &served->scope, &size, err))
+            return false;
+        local_bytes += size;
+    }
+    return range_check(&served->range, question->target->limits, err) &&
+           (local_bytes <= question->target->limits[LIMIT_LOCAL_MEM_SIZE] ||
+            FAIL(err, ERR_FAILED, "it needs too much local memory"));
+}
+
+static bool take_offer(struct plan *plan, const struct scope *baseline, const json_t *offer,
+                       const struct buf *attached, struct error *err)
+{
+    const json_t *variants = json_object_get(offer, "variants");
+    if (!json_array_size(variants) || json_array_size(variants) > RESULT_MAX_VARIANTS)
+        return FAIL(err, ERR_FAILED, "the answer is malformed");
+    if (plan->match == MATCH_BORROWED)
+        return take_variant(&plan->question, baseline, json_array_get(variants, 0), attached, &plan->borrowed,
+                            err);
+    for (; plan->count < json_array_size(variants); plan->count++)
+        if (!take_variant(&plan->question, baseline, json_array_get(variants, plan->count), attached,
+                          &plan->variants[plan->count], err))
+            return false;
+    return plan->match != MATCH_NEAREST || fits(&plan->question, plan->variants, err);
+}
+
+static char *explain(const struct plan *plan, const json_t *offer, const char *given)
+{
+    if (plan->match == MATCH_NEAREST) {
+        AUTO(free) char *problem = json_compact(json_object_get(offer, "problem"));
+        return str_format("this problem was never tuned: the config was checked and timed for %s", problem);
+    }
+    if (plan->match == MATCH_EXACT)
+        return str_format("tuned for this source, problem, device and driver%s%s", given ? "; " : "",
+                          given ? given : "");
+    return str_dup(given ? given : "");
+}
+
+static void take_answer(struct plan *plan, const struct scope *baseline, const json_t *answer,
+                        const struct buf *attached)
+{
+    const char *given = json_get_text(answer, "reason");
+    const json_t *offers = json_object_get(answer, "offers");
+    enum match match = MATCH_BORROWED;
+    while (match && !str_eq(match_names[match], json_get_text(answer, "match")))
+        match--;
+    struct error misfit = {ERR_NONE};
+    for (size_t i = 0; match && i < json_array_size(offers); i++) {
+        const json_t *offer = json_array_get(offers, i);
+        plan->match = match;
+        if (take_offer(plan, baseline, offer, attached, &misfit)) {
+            plan->result_id = json_get_int(offer, "result");
+            plan->speedup = match == MATCH_EXACT ? json_get_number(offer, "speedup") : NAN;
+            plan->reason = explain(plan, offer, given);
+            return;
+        }
+        plan_clear(plan);
+        plan->match = MATCH_NONE;
+    }
+    if (!misfit.code)
+        plan->reason = str_dup(given ? given : "this kernel has not been tuned");
+    else if (match == MATCH_NEAREST)
+        plan->reason = str_format("tuned only for another problem, whose config does not fit this one: %s",
+                                  misfit.message);
+    else
+        plan->reason = str_format("the stored result no longer suits the job: %s", misfit.message);
+}
+
+bool plan_make(const struct question *question, const json_t *answer, const struct buf *attached,
+               const char *trouble, struct plan *out, struct error *err)
+{
+    out->question = *question;
+    out->speedup = NAN;
+    struct scope baseline;
+    if (!scope_init(&baseline, question->job, question->problem, question->target->limits, err))
+        return false;
+    if (answer)
+        take_answer(out, &baseline, answer, attached);
+    else
+        out->reason = str_dup(trouble);
+    if (out->count)
+        return true;
+    AUTO_JSON *unchanged = JSON("{s:{}, s:[]}", "config", "assumptions");
+    out->count = 1;
+    return take_variant(question, &baseline, unchanged, NULL, out->variants, err);
+}
+
+static void add_include_folder(struct buf *options, const char *base, const char *folder)
+{
+    AUTO(free) char *path = path_join(base, folder);
+    buf_printf(options, strchr(path, ' ') ? " -I \"%s\"" : " -I %s", path);
+}
+
+/* Only a computed include still needs the user's folders. */
+static char *build_options(const struct question *question, const struct served *served)
+{
+    const struct job *job = question->job;
+    AUTO(free) char *own = job_build_options(job, &served->scope);
+    AUTO_BUF options = {0};
+    buf_puts(&options, own);
+    if (job->source->headers) {
+        for (size_t i = 0; i < job->include_folder_count; i++)
+            add_include_folder(&options, question->folder, job->include_folders[i]);
+        const json_t *sources = json_object_get(job->document, "source");
+        for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
+            AUTO(free)
+            char *folder =
+                path_folder(json_string_value(json_is_array(sources) ? json_array_get(sources, i) : sources));
+            add_include_folder(&options, question->folder, folder);
+        }
+    }
+    return buf_take(&options);
+}
+
+json_t *plan_to_json(const struct plan *plan)
+{
+    const struct question *question = &plan->question;
+    const struct job *job = question->job;
+    const struct served *best = plan->match == MATCH_BORROWED ? &plan->borrowed : plan->variants;
+    json_t *config = json_object();
+    for (size_t i = 0; i < job->parameter_count; i++)
+        json_object_set_new(config, job->parameters[i].name, value_to_json(best->scope.slots[i]));
+    json_object_update(config, best->whole_config ? best->whole_config : best->config);
+
+    struct error ignored;
+    AUTO(free) char *options = build_options(question, best);
+    const struct range *range = &best->range;
+    return JSON("{s:s, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:O, s:o*, s:s, s:s, s:s, s:O, s:o}", "match",
+                match_names[plan->match], "reason", json_from_text(plan->reason), "config", config, "source",
+                best->source ? best->source : job->source->text, "options", json_from_text(options), "global",
+                sizes_to_json(range->global, range->dims), "local", sizes_to_json(range->local, range->dims),
+                "offset", sizes_to_json(range->offset, range->dims), "assumptions", best->assumptions,
+                "constants", job->source->module ? job_constants(job, &best->scope, &ignored) : NULL,
+                "kernel", job->kernel, "device", question->target->name, "driver",
+                question->target->driver_version, "problem", question->problem, "speedup",
+                json_from_number(plan->speedup));
+}
+
+static cl_kernel build(const struct job *job, const struct ocl_source *source, cl_context context,
+                       cl_device_id device, struct error *err)
+{
+    AUTO(clReleaseProgram) cl_program program = ocl_build(context, device, source, err);
+    return program ? ocl_kernel(program, job->kernel, err) : NULL;
+}
+
+cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context, cl_device_id device,
+                     struct error *err)
+{
+    const struct job *job = plan->question.job;
+    const struct served *served = &plan->variants[variant];
+    struct ocl_source stored = {
+        .binary = served->binary.data, .binary_size = served->binary.size, .options = job->options};
+    cl_kernel kernel = served->binary.size ? build(job, &stored, context, device, err) : NULL;
+    if (kernel)
+        return kernel;
+    if (job->source->module && !plan->question.target->takes_spirv) {
+        error_set(err, ERR_BUILD, "%s does not take SPIR-V", plan->question.target->name);
+        return NULL;
+    }
+    AUTO(free) char *options = build_options(&plan->question, served);
+    AUTO_JSON *constants = job_constants(job, &served->scope, err);
+    struct ocl_source source = {served->source ? served->source : job->source->text, job->source->module,
+                                job->source->module_size, constants, .options = options};
+    return constants ? build(job, &source, context, device, err) : NULL;
+}

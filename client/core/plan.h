@@ -1,0 +1,55 @@
+/* What to run for a job and problem on a target: the daemon's answer to a lookup, held against the job. */
+#pragma once
+
+#include "common/ocl/ocl.h"
+#include "common/store/results.h"
+
+/* In the order of hone_match. */
+enum match { MATCH_NONE, MATCH_EXACT, MATCH_NEAREST, MATCH_BORROWED };
+extern const char *const match_names[MATCH_BORROWED + 1];
+
+/* Everything pointed to must outlive the plan. */
+struct question {
+    const struct job *job;
+    const char *folder; /* the job's, as an absolute path */
+    const json_t *problem;
+    const struct target *target;
+    bool nearest, reads_parameters;
+};
+
+struct served {
+    json_t *config, *assumptions;
+    json_t *whole_config; /* with every knob; NULL if the answer had attachments */
+    struct scope scope;
+    struct range range;
+    char *source;      /* NULL for the job's own */
+    struct buf binary; /* empty if there is none, or it is damaged */
+};
+
+struct plan {
+    struct question question;
+    enum match match;
+    char *reason;
+    int64_t result_id;
+    double speedup; /* NAN unless exact */
+    /* Best first. There is always one, and the last is the baseline. */
+    struct served variants[RESULT_MAX_VARIANTS];
+    size_t count;
+    struct served borrowed; /* reported, never launched; its `config` is NULL unless MATCH_BORROWED */
+};
+
+/* An entry for the Lookup method's "kernels". */
+json_t *question_to_json(const struct question *question);
+
+/* `answer` is NULL if the daemon could not be asked, and `trouble` then says why. Fails only if the baseline
+ * does not suit the problem. `out` starts as {0} and needs clearing either way. */
+bool plan_make(const struct question *question, const json_t *answer, const struct buf *attached,
+               const char *trouble, struct plan *out, struct error *err);
+void plan_clear(struct plan *plan);
+
+/* As `hone lookup --json` prints it. */
+json_t *plan_to_json(const struct plan *plan);
+
+/* From its binary, or else from source. */
+cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context, cl_device_id device,
+                     struct error *err);

@@ -1,0 +1,211 @@
+#include "client/core/client.h"
+#include "client/lib/library.h"
+#include "common/base/clock.h"
+
+#include <math.h>
+
+enum { BATCH = 1024 };
+/* The application's exit waits for a submission. */
+#define SUBMIT_SECONDS 3.0
+
+hone_config *config_hold(const hone_config *config)
+{
+    hone_config *held = (hone_config *)config;
+    held->holders++;
+    return held;
+}
+
+void hone_config_release(hone_config *config)
+{
+    if (!config || --config->holders)
+        return;
+    plan_clear(&config->plan);
+    request_clear(&config->request);
+    free(config->json);
+    free(config);
+}
+DEFINE_AUTO(hone_config *, hone_config_release)
+
+static bool queue_job(void *argument, struct error *err)
+{
+    AUTO(hone_config_release) hone_config *config = argument;
+    const struct request *request = &config->request;
+    AUTO_CLIENT client;
+    client_init(&client);
+    AUTO_JSON *settings = JSON("{s:s, s:[O], s:s}", "device", config->target.hash.hex, "problems",
+                               request->problem, "cause", "first launch");
+    int64_t id;
+    return client_submit(&client, request->parsed->job, request->parsed->folder, settings, true,
+                         SUBMIT_SECONDS, &id, err);
+}
+
+static bool wake_daemon(void *unused, struct error *err)
+{
+    (void)unused;
+    AUTO_CLIENT client;
+    client_init(&client);
+    return client_connect_or_start(&client, err);
+}
+
+static struct question question_of(const hone_config *config)
+{
+    const struct request *request = &config->request;
+    return (struct question){request->parsed->job, request->parsed->folder, request->problem,
+                             &config->target,      request->nearest,        request->reads_parameters};
+}
+
+static bool ask(struct client *client, hone_config **configs, size_t count, double deadline,
+                struct error *err)
+{
+    json_t *kernels = json_array();
+    for (size_t i = 0; i < count; i++) {
+        struct question question = question_of(configs[i]);
+        json_array_append_new(kernels, question_to_json(&question));
+    }
+    AUTO_MESSAGE reply = {0};
+    struct error trouble;
+    bool answered = client_call(client, "Lookup", JSON("{s:o}", "kernels", kernels), CALL_ATTACHMENTS,
+                                deadline, &reply, &trouble);
+    for (size_t i = 0; i < count; i++) {
+        struct question question = question_of(configs[i]);
+        const json_t *answer = answered ? json_array_get(json_object_get(reply.json, "answers"), i) : NULL;
+        if (!plan_make(&question, answer, &reply.attached,
+                       answered ? "the daemon's answer is malformed" : trouble.message, &configs[i]->plan,
+                       err))
+            return false;
+        /* A daemon that starts checks borrowed results by itself. One that is stuck is left alone. */
+        enum match match = configs[i]->plan.match;
+        if (answered && configs[i]->request.tune_on_miss && match != MATCH_EXACT)
+            background_run(match == MATCH_BORROWED ? wake_daemon : queue_job,
+                           match == MATCH_BORROWED ? NULL : config_hold(configs[i]));
+    }
+    return true;
+}
+
+bool configs_look_up(const struct request *requests, size_t count, cl_device_id device, hone_config **configs,
+                     struct error *err)
+{
+    struct target target;
+    if (!ocl_describe(device, &target, err))
+        return false;
+    AUTO(free) hone_config **made = NEW_ARRAY(hone_config *, count);
+    double seconds = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        made[i] = NEW(hone_config);
+        made[i]->holders = 1;
+        made[i]->device = device;
+        made[i]->target = target;
+        request_copy(&requests[i], &made[i]->request);
+        seconds = fmin(seconds, 1e-3 * (double)requests[i].timeout_ms);
+    }
+    AUTO_CLIENT client;
+    client_init(&client);
+    double deadline = clock_now() + seconds;
+    bool ok = true;
+    for (size_t first = 0; ok && first < count; first += BATCH)
+        ok = ask(&client, made + first, MIN(BATCH, count - first), deadline, err);
+    for (size_t i = 0; i < count; i++) {
+        if (ok)
+            configs[i] = made[i];
+        else
+            hone_config_release(made[i]);
+    }
+    return ok;
+}
+
+struct lookup {
+    const hone_job *const *jobs;
+    size_t count;
+    cl_device_id device;
+    hone_config **configs;
+};
+
+static bool look_up(void *argument, struct error *err)
+{
+    const struct lookup *lookup = argument;
+    AUTO(free) struct request *requests = NEW_ARRAY(struct request, lookup->count);
+    for (size_t i = 0; i < lookup->count; i++)
+        job_snapshot(lookup->jobs[i], &requests[i]);
+    bool ok = configs_look_up(requests, lookup->count, lookup->device, lookup->configs, err);
+    for (size_t i = 0; i < lookup->count; i++)
+        request_clear(&requests[i]);
+    return ok;
+}
+
+cl_int hone_lookup_many(const hone_job *const *jobs, size_t count, cl_device_id device, hone_config **configs)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!jobs || !configs || !jobs[i])
+            return refuse_null(HONE_BAD_JOB);
+    return guarded(look_up, &(struct lookup){jobs, count, device, configs});
+}
+
+hone_config *hone_lookup(const hone_job *job, cl_device_id device, cl_int *status)
+{
+    hone_config *config = NULL;
+    cl_int result = hone_lookup_many(&job, 1, device, &config);
+    return with_status(config, result, status);
+}
+
+hone_match hone_config_match(const hone_config *config)
+{
+    return config ? (hone_match)config->plan.match : HONE_MATCH_NONE;
+}
+
+const char *hone_config_reason(const hone_config *config)
+{
+    return config ? config->plan.reason : hone_last_error();
+}
+
+static cl_int find_parameter(const hone_config *config, const char *name, bool whole, struct value *out)
+{
+    if (!config)
+        return refuse_null(CL_INVALID_VALUE);
+    const struct job *job = config->request.parsed->job;
+    for (size_t i = 0; i < job->parameter_count; i++) {
+        if (!str_eq(job->parameters[i].name, name))
+            continue;
+        *out = config->plan.variants->scope.slots[i];
+        if (out->kind == VALUE_INT || (out->kind == VALUE_REAL && !whole))
+            return CL_SUCCESS;
+        return refuse(CL_INVALID_VALUE, "%s: parameters.%s: its value is not %s", job->name, name,
+                      whole ? "an integer" : "a number");
+    }
+    return refuse(CL_INVALID_VALUE, "%s: parameters: it has no \"%s\"", job->name, name ? name : "");
+}
+
+cl_int hone_config_int(const hone_config *config, const char *name, cl_long *value)
+{
+    struct value found = value_int(0);
+    cl_int status = find_parameter(config, name, true, &found);
+    if (status == CL_SUCCESS && value)
+        *value = (cl_long)found.integer;
+    return status;
+}
+
+cl_int hone_config_real(const hone_config *config, const char *name, double *value)
+{
+    struct value found = value_int(0);
+    cl_int status = find_parameter(config, name, false, &found);
+    if (status == CL_SUCCESS && value)
+        *value = value_number(found);
+    return status;
+}
+
+static bool write_json(void *argument, struct error *err)
+{
+    (void)err;
+    hone_config *config = argument;
+    AUTO_JSON *json = plan_to_json(&config->plan);
+    char *text = json_compact(json), *none = NULL;
+    if (!atomic_compare_exchange_strong(&config->json, &none, text))
+        free(text);
+    return true;
+}
+
+const char *hone_config_json(const hone_config *config)
+{
+    if (config && !config->json)
+        guarded(write_json, (hone_config *)config);
+    return config && config->json ? config->json : "null";
+}

@@ -1,0 +1,148 @@
+/* libhone: an application's tuned OpenCL kernels, at startup.
+ *
+ *     hone_job *job = hone_job_open("matmul.json", &status);
+ *     hone_job_set_problem(job, "n", n);
+ *     hone_kernel *kernel = hone_kernel_create(context, device, job, &status);    instead of building a
+ * program hone_job_release(job);
+ *
+ *     hone_set_arg(kernel, 0, sizeof a, &a);                                      instead of clSetKernelArg
+ *     hone_enqueue(kernel, queue, 0, NULL, NULL);                                 instead of
+ * clEnqueueNDRangeKernel hone_kernel_release(kernel);
+ *
+ * With no result, no daemon or a stuck one, the kernel is the baseline: the source as it is written. That is
+ * no failure, and hone_config_reason says why. Only a bad job, a baseline that does not build, or what would
+ * have failed in OpenCL anyway fails a call.
+ *
+ * Statuses are OpenCL's, and HONE_BAD_JOB. A `status` pointer may be NULL. A call that is given the NULL of
+ * an earlier failure fails too, and leaves that failure's message. Release functions accept NULL.
+ *
+ * Any thread may call any function on any object, except to release one that is in use. As with a cl_kernel,
+ * threads that share a hone_kernel share its arguments. The library never prints, exits or raises a signal.
+ */
+#ifndef HONE_HONE_H
+#define HONE_HONE_H
+
+#if !defined(CL_TARGET_OPENCL_VERSION)
+#define CL_TARGET_OPENCL_VERSION 300
+#endif
+#include <CL/cl.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HONE_API __attribute__((visibility("default")))
+
+#define HONE_BAD_JOB (-7001)
+
+/* The library's, such as "0.1.0". */
+HONE_API const char *hone_version(void);
+
+/* What went wrong in this thread's last failed call: the place, the cause and any compiler's log. */
+HONE_API const char *hone_last_error(void);
+
+/* ---- Jobs: a kernel, its problem, and how to look it up ---- */
+
+typedef struct hone_job hone_job;
+
+/* Reads a job file and its sources. */
+HONE_API hone_job *hone_job_open(const char *path, cl_int *status);
+/* The same from a job's text, whose paths are relative to `folder` (NULL for the current one). */
+HONE_API hone_job *hone_job_parse(const char *text, const char *folder, cl_int *status);
+HONE_API void hone_job_release(hone_job *job);
+
+/* The problem starts as the job's first. A name that the job lacks is HONE_BAD_JOB. */
+HONE_API cl_int hone_job_set_problem(hone_job *job, const char *name, cl_long value);
+HONE_API cl_int hone_job_set_problem_real(hone_job *job, const char *name, double value);
+
+typedef enum hone_option {
+    /* How long a lookup may wait for the daemon. The default is 200. */
+    HONE_TIMEOUT_MS = 1,
+    /* 1: for a problem that was never tuned, take the nearest tuned problem's config. It was checked and
+     * timed at that size, not at this one. */
+    HONE_ACCEPT_NEAREST = 2,
+    /* 1: the application sizes its buffers and sets its scalars by hone_config_int, so parameters that the
+     * host sees may differ from the baseline. */
+    HONE_READS_PARAMETERS = 3,
+    /* 1: without an exact result, queue the job in the background, starting this user's daemon if need be.
+     * The same job is queued once an hour at most, however many processes ask. */
+    HONE_TUNE_ON_MISS = 4
+} hone_option;
+
+HONE_API cl_int hone_job_set_option(hone_job *job, hone_option option, cl_long value);
+
+/* ---- Configs: what was found. One never changes, and does not depend on its job afterwards ---- */
+
+typedef struct hone_config hone_config;
+
+typedef enum hone_match {
+    HONE_MATCH_NONE = 0,
+    HONE_MATCH_EXACT = 1,
+    HONE_MATCH_NEAREST = 2,
+    /* Tuned under another driver. The baseline is served until the daemon has checked it under this one. */
+    HONE_MATCH_BORROWED = 3
+} hone_match;
+
+/* Asks without building anything. */
+HONE_API hone_config *hone_lookup(const hone_job *job, cl_device_id device, cl_int *status);
+/* For `count` jobs in one round trip, within the shortest of their timeouts. Fills `configs` only on success.
+ */
+HONE_API cl_int hone_lookup_many(const hone_job *const *jobs, size_t count, cl_device_id device,
+                                 hone_config **configs);
+HONE_API void hone_config_release(hone_config *config);
+
+HONE_API hone_match hone_config_match(const hone_config *config);
+/* A sentence on why it is this match. Strings last as long as their config. */
+HONE_API const char *hone_config_reason(const hone_config *config);
+/* One of the job's parameters. CL_INVALID_VALUE for another name, or a value of another kind. */
+HONE_API cl_int hone_config_int(const hone_config *config, const char *name, cl_long *value);
+HONE_API cl_int hone_config_real(const hone_config *config, const char *name, double *value);
+/* All of it, as `hone lookup --json` prints it. Whoever builds that source must uphold its "assumptions". */
+HONE_API const char *hone_config_json(const hone_config *config);
+
+/* ---- Kernels ---- */
+
+typedef struct hone_kernel hone_kernel;
+
+/* Looks the job up and loads its best variant. The fallbacks load on a thread of the library's own. */
+HONE_API hone_kernel *hone_kernel_create(cl_context context, cl_device_id device, const hone_job *job,
+                                         cl_int *status);
+/* The same from a lookup that has been made. The kernel keeps its own hold on the config. */
+HONE_API hone_kernel *hone_kernel_from_config(cl_context context, const hone_config *config, cl_int *status);
+/* Waits for that thread. */
+HONE_API void hone_kernel_release(hone_kernel *kernel);
+
+/* The kernel's own: it lasts until the kernel is released. */
+HONE_API const hone_config *hone_kernel_config(hone_kernel *kernel);
+
+/* As clSetKernelArg. __local arguments may be left out: their sizes come from the job. */
+HONE_API cl_int hone_set_arg(hone_kernel *kernel, cl_uint index, size_t size, const void *value);
+
+/* Launches with the job's sizes. The best variant runs if the arguments are those of the problem and its
+ * assumptions hold; else the best that assumes nothing; and for another problem's arguments, the baseline. */
+HONE_API cl_int hone_enqueue(hone_kernel *kernel, cl_command_queue queue, cl_uint wait_count,
+                             const cl_event *wait_list, cl_event *event);
+/* As clEnqueueNDRangeKernel, with the sizes that the baseline would be given. If they are the job's, this is
+ * hone_enqueue; otherwise the baseline runs with them. */
+HONE_API cl_int hone_enqueue_range(hone_kernel *kernel, cl_command_queue queue, cl_uint dims,
+                                   const size_t *offset, const size_t *global, const size_t *local,
+                                   cl_uint wait_count, const cl_event *wait_list, cl_event *event);
+
+typedef enum hone_variant {
+    HONE_VARIANT_BASELINE = 0,
+    HONE_VARIANT_TUNED = 1,   /* the result's best */
+    HONE_VARIANT_FALLBACK = 2 /* the best that assumes nothing, since an assumption did not hold */
+} hone_variant;
+
+/* What the last launch ran. `why`, unless NULL, gets a static sentence on why it was not the best, or "". */
+HONE_API hone_variant hone_kernel_last_variant(hone_kernel *kernel, const char **why);
+
+/* Looks the job up again, and takes up a newer result, keeping the arguments. Other threads can launch
+ * meanwhile. Returns 1 if it did, and 0 if there is none, or it changes parameters that the host sees. */
+HONE_API int hone_kernel_refresh(hone_kernel *kernel);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
