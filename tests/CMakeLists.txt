@@ -12,8 +12,8 @@ foreach(file ${unit_tests})
   add_test(NAME ${name} COMMAND test-${name})
 endforeach()
 
-# Each benchmark and fuzz target that needs compiling describes itself in a .cmake file beside its source.
-file(GLOB programs CONFIGURE_DEPENDS bench/*.cmake fuzz/*.cmake)
+# Each other program describes itself in a .cmake file beside its source.
+file(GLOB programs CONFIGURE_DEPENDS bench/*.cmake fuzz/*.cmake system/*.cmake)
 foreach(file ${programs})
   include(${file})
 endforeach()

@@ -1,0 +1,165 @@
+/* An OpenCL layer that makes the real driver misbehave. $HONE_FAKE names a file of NAME=VALUE lines, which is
+ * read at each call, so that a test can change its mind:
+ *
+ *   driver=TEXT    the driver's version           type=gpu      every device is a GPU
+ *   name=TEXT      every device's name            devices=none  there are none
+ *   stretch=X      times are X times as long      fail=CALL     clCreateContext, or clCreateProgramWithBinary
+ *   load=MS        every launch is so much slower
+ *   ignore=TEXT    builds see this text blanked out of their source */
+#include <CL/cl_layer.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static const cl_icd_dispatch *next;
+static cl_icd_dispatch ours;
+
+/* NULL if it is not set. */
+static const char *setting(const char *name)
+{
+    static _Thread_local char line[256];
+    const char *path = getenv("HONE_FAKE"), *value = NULL;
+    FILE *file = path ? fopen(path, "re") : NULL;
+    while (file && !value && fgets(line, sizeof line, file)) {
+        line[strcspn(line, "\n")] = '\0';
+        if (strncmp(line, name, strlen(name)) == 0 && line[strlen(name)] == '=')
+            value = line + strlen(name) + 1;
+    }
+    if (file)
+        fclose(file);
+    return value;
+}
+
+static bool is_set_to(const char *name, const char *wanted)
+{
+    const char *value = setting(name);
+    return value && strcmp(value, wanted) == 0;
+}
+
+static cl_int answer(const void *bytes, size_t size, size_t room, void *out, size_t *size_out)
+{
+    if (out && room < size)
+        return CL_INVALID_VALUE;
+    if (out)
+        memcpy(out, bytes, size);
+    if (size_out)
+        *size_out = size;
+    return CL_SUCCESS;
+}
+
+static cl_int device_info(cl_device_id device, cl_device_info what, size_t room, void *out, size_t *size)
+{
+    const char *text = what == CL_DRIVER_VERSION ? setting("driver")
+                       : what == CL_DEVICE_NAME  ? setting("name")
+                                                 : NULL;
+    if (text)
+        return answer(text, strlen(text) + 1, room, out, size);
+    if (what == CL_DEVICE_VERSION && setting("name"))
+        return answer("OpenCL 3.0", sizeof "OpenCL 3.0", room, out, size);
+    if (what == CL_DEVICE_MAX_COMPUTE_UNITS && setting("name"))
+        return answer(&(cl_uint){1}, sizeof(cl_uint), room, out, size);
+    if (what == CL_DEVICE_TYPE && is_set_to("type", "gpu"))
+        return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type), room, out, size);
+    return next->clGetDeviceInfo(device, what, room, out, size);
+}
+
+static cl_int device_ids(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *out,
+                         cl_uint *count)
+{
+    return is_set_to("devices", "none") ? CL_DEVICE_NOT_FOUND
+                                        : next->clGetDeviceIDs(platform, type, room, out, count);
+}
+
+static void *refuse(cl_int *status, cl_int value)
+{
+    if (status)
+        *status = value;
+    return NULL;
+}
+
+static cl_context create_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *devices,
+                                 void (*notify)(const char *, const void *, size_t, void *), void *data,
+                                 cl_int *status)
+{
+    if (is_set_to("fail", "clCreateContext"))
+        return refuse(status, CL_DEVICE_NOT_AVAILABLE);
+    return next->clCreateContext(properties, count, devices, notify, data, status);
+}
+
+static cl_program from_binary(cl_context context, cl_uint count, const cl_device_id *devices,
+                              const size_t *sizes, const unsigned char **binaries, cl_int *each,
+                              cl_int *status)
+{
+    if (is_set_to("fail", "clCreateProgramWithBinary"))
+        return refuse(status, CL_INVALID_BINARY);
+    return next->clCreateProgramWithBinary(context, count, devices, sizes, binaries, each, status);
+}
+
+static cl_program from_source(cl_context context, cl_uint count, const char **texts, const size_t *sizes,
+                              cl_int *status)
+{
+    const char *ignored = setting("ignore");
+    char *text = ignored && count == 1 && !sizes ? strdup(*texts) : NULL;
+    for (char *at = text; at && (at = strstr(at, ignored));)
+        memset(at, ' ', strlen(ignored));
+    cl_program program =
+        next->clCreateProgramWithSource(context, count, text ? (const char **)&text : texts, sizes, status);
+    free(text);
+    return program;
+}
+
+static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dims, const size_t *offset,
+                      const size_t *global, const size_t *local, cl_uint wait_count,
+                      const cl_event *wait_list, cl_event *event)
+{
+    const char *load = setting("load");
+    if (load)
+        usleep((useconds_t)(1.1e3 * strtod(load, NULL)));
+    return next->clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local, wait_count, wait_list,
+                                        event);
+}
+
+static cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room, void *out, size_t *size)
+{
+    cl_int status = next->clGetEventProfilingInfo(event, what, room, out, size);
+    if (status != CL_SUCCESS || what != CL_PROFILING_COMMAND_END || !out)
+        return status;
+    cl_ulong start = 0, *end = out;
+    next->clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    const char *value = setting("stretch");
+    if (value)
+        *end = start + (cl_ulong)(strtod(value, NULL) * (double)(*end - start));
+    if ((value = setting("load")))
+        *end += (cl_ulong)(1e6 * strtod(value, NULL));
+    return status;
+}
+
+EXPORTED cl_int clGetLayerInfo(cl_layer_info what, size_t room, void *out, size_t *size)
+{
+    if (what != CL_LAYER_API_VERSION)
+        return CL_INVALID_VALUE;
+    return answer(&(cl_layer_api_version){CL_LAYER_API_VERSION_100}, sizeof(cl_layer_api_version), room, out,
+                  size);
+}
+
+EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                            const cl_icd_dispatch **out)
+{
+    (void)count;
+    next = target;
+    ours.clGetDeviceInfo = device_info;
+    ours.clGetDeviceIDs = device_ids;
+    ours.clCreateContext = create_context;
+    ours.clCreateProgramWithBinary = from_binary;
+    ours.clCreateProgramWithSource = from_source;
+    ours.clEnqueueNDRangeKernel = enqueue;
+    ours.clGetEventProfilingInfo = profiling_info;
+    *count_out = sizeof ours / sizeof ours.clGetPlatformIDs;
+    *out = &ours;
+    return CL_SUCCESS;
+}

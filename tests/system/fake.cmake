@@ -1,0 +1,1 @@
+add_library(fake-driver MODULE system/fake.c)
