@@ -83,8 +83,10 @@ CREATE TABLE trial (
     detail    TEXT,
     elapsed_s REAL NOT NULL, -- of the job's budget, when the trial ended
     ended_at  REAL NOT NULL,
+    imported  INTEGER NOT NULL DEFAULT 0, -- 1: measured on another host
     UNIQUE (study_id, config)
 );
+CREATE INDEX trial_by_study ON trial (study_id);
 CREATE INDEX trial_by_job ON trial (job_id);
 
 -- What a job came to on one target and problem.
@@ -113,6 +115,7 @@ CREATE TABLE result (
     best_spread      REAL NOT NULL,
     changes          TEXT NOT NULL, -- JSON: how the best config differs from the baseline, and what each gains
     confirmed_at     REAL NOT NULL,
+    imported         INTEGER NOT NULL DEFAULT 0, -- 1: confirmed on another host, and not raced on this one
     UNIQUE (key, owner, target_id, problem, reads_parameters)
 );
 CREATE INDEX result_by_kernel ON result (kernel_id);
@@ -133,10 +136,21 @@ CREATE TABLE variant (
     PRIMARY KEY (result_id, rank)
 );
 
+-- The best config of each result that was ever imported, so that it is raced here once and only once.
+CREATE TABLE contender (
+    study_id INTEGER NOT NULL REFERENCES study ON DELETE CASCADE,
+    config   TEXT NOT NULL,
+    shape    TEXT NOT NULL,
+    job_id   INTEGER REFERENCES job ON DELETE SET NULL, -- the job that it came with
+    race     INTEGER, -- the number of the job that races it, which may have been removed since
+    PRIMARY KEY (study_id, config)
+);
+CREATE INDEX contender_by_job ON contender (job_id);
+
 CREATE VIEW results AS
 SELECT r.id, r.owner, k.name AS kernel, t.device, t.driver, r.problem, json_extract(v.launch, '$.config') AS config,
        v.assumptions, r.reads_parameters, r.baseline_ms, r.best_ms, r.baseline_ms / r.best_ms AS speedup,
-       v.load_ms, r.confirmed_at
+       v.load_ms, r.confirmed_at, r.imported
 FROM result r
 JOIN kernel k ON k.id = r.kernel_id
 JOIN target t ON t.id = r.target_id
@@ -144,7 +158,7 @@ JOIN variant v ON v.result_id = r.id AND v.rank = 0;
 
 CREATE VIEW trials AS
 SELECT x.id, k.owner, k.name AS kernel, t.device, t.driver, s.problem, x.job_id AS job, x.stage, x.config,
-       x.outcome, x.ms, x.spread, x.runs, x.build_ms, x.resources, x.detail, x.elapsed_s, x.ended_at
+       x.outcome, x.ms, x.spread, x.runs, x.build_ms, x.resources, x.detail, x.elapsed_s, x.ended_at, x.imported
 FROM trial x
 JOIN study s ON s.id = x.study_id
 JOIN kernel k ON k.id = s.kernel_id

@@ -60,7 +60,7 @@ bool store_put_trial(struct store *store, const struct trial_row *trial, struct 
                    " (job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail, "
                    "elapsed_s, ended_at)"
                    " = (?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, excluded.ended_at),"
-                   " attempts = (attempts + 1) * excluded.attempts",
+                   " imported = 0, attempts = (attempts + 1) * excluded.attempts",
                    "injssddiddsjsd", trial->study_id, trial->job_id, trial->config,
                    trial->confirming ? "confirm" : "search", outcome_names[trial->outcome], trial->ms,
                    trial->spread, (int64_t)trial->runs, trial->build_ms, trial->limit_s, trial->code,
