@@ -1,14 +1,13 @@
 /* The commands that list results, devices and jobs. */
-#include "client/cli/cli.h"
+#include "client/cli/stored.h"
 #include "client/cli/terminal.h"
 
 #include <time.h>
 
 static json_t *run_list(struct invocation *invocation, struct error *err)
 {
-    AUTO_JSON *filter = json_copy(invocation->options);
-    json_object_del(filter, "json");
-    return cli_call(invocation, "List", TAKE(filter), false, err);
+    json_t *results = stored_list(invocation, NULL, err);
+    return results ? JSON("{s:o}", "results", results) : NULL;
 }
 
 static void print_list(const json_t *output)
@@ -23,9 +22,7 @@ static void print_list(const json_t *output)
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         table_cell(&table, "%s", show_member(result, "id"));
-        table_cell(&table, "%s%s%s", show_member(result, "kernel"),
-                   json_get_bool(result, "published") ? " (published)" : "",
-                   json_get_bool(result, "reads_parameters") ? " (reads parameters)" : "");
+        table_cell(&table, "%s%s", show_member(result, "kernel"), result_marks(result));
         table_cell(&table, "%s", show_pairs(json_object_get(result, "problem")));
         table_cell(&table, "%s", show_member(result, "device"));
         table_cell(&table, "%s", show_member(result, "driver"));
@@ -104,9 +101,7 @@ static void print_jobs(const json_t *output)
 }
 
 static const struct option list_options[] = {
-    {"kernel", "NAME", "only this kernel"},
-    {"device", "TEXT", "only devices whose name has this text"},
-    {"driver", "TEXT", "only drivers whose version has this text"},
+    STORED_FILTERS,
     {0},
 };
 
