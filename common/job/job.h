@@ -44,6 +44,7 @@ enum arg_kind { ARG_VALUE, ARG_BUFFER, ARG_LOCAL, ARG_IMAGE, ARG_SAMPLER };
 
 struct arg {
     const char *name;
+    bool is_named; /* by the job; otherwise it is "arg0" and so on */
     enum arg_kind kind;
     struct type type; /* of the value, or of one element or pixel */
     bool specialize;

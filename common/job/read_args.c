@@ -48,6 +48,7 @@ static bool read_name(struct reader *reader, json_t *object, const char *place, 
 {
     const json_t *name = json_object_get(object, "name");
     place = place_of_key(reader, place, "name");
+    arg->is_named = name;
     if (!name)
         arg->name = arena_own(&reader->job->arena, str_format("arg%td", arg - reader->args));
     else if (!read_text(reader, name, place, &arg->name))

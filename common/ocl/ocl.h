@@ -37,6 +37,9 @@ char *ocl_build_log(cl_program program, cl_device_id device);
 cl_kernel ocl_kernel(cl_program program, const char *name, struct error *err);
 /* CL_PROGRAM_KERNEL_NAMES; the caller frees. */
 char *ocl_kernel_names(cl_program program);
+/* [{"name", "compiled_name", "type", "space"}], with "" for what the driver does not tell. It tells only of a
+ * program built with -cl-kernel-arg-info. */
+json_t *ocl_kernel_args(cl_kernel kernel, struct error *err);
 
 /* Where the range leaves the work-group size open and the kernel requires one, fills that in. */
 void ocl_require_local(cl_kernel kernel, cl_device_id device, struct range *range);

@@ -88,6 +88,34 @@ cl_kernel ocl_kernel(cl_program program, const char *name, struct error *err)
     return ocl_check(status, ERR_BUILD, "clCreateKernel", err) ? kernel : NULL;
 }
 
+static json_t *describe_arg(cl_kernel kernel, cl_uint index)
+{
+    static const char *const spaces[] = {"global", "local", "constant", "private"};
+    char name[1024] = "", type[1024] = "";
+    cl_kernel_arg_address_qualifier space = 0;
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof name, name, NULL);
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL);
+    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
+    space -= CL_KERNEL_ARG_ADDRESS_GLOBAL;
+    /* PoCL's headers rename whatever is called like a built-in function, such as `step`. */
+    const char *written = str_starts(name, "_cl_") ? name + strlen("_cl_") : name;
+    return JSON("{s:o, s:o, s:o, s:s}", "name", json_from_text(written), "compiled_name",
+                json_from_text(name), "type", json_from_text(type), "space",
+                space < COUNT(spaces) ? spaces[space] : "");
+}
+
+json_t *ocl_kernel_args(cl_kernel kernel, struct error *err)
+{
+    cl_uint count = 0;
+    if (!ocl_check(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL), ERR_BUILD,
+                   "clGetKernelInfo", err))
+        return NULL;
+    json_t *args = json_array();
+    for (cl_uint i = 0; i < count; i++)
+        json_array_append_new(args, describe_arg(kernel, i));
+    return args;
+}
+
 void ocl_require_local(cl_kernel kernel, cl_device_id device, struct range *range)
 {
     if (!range->local[0])

@@ -61,7 +61,7 @@ static bool check_arg(const struct job *job, size_t index, const json_t *args, j
         return true;
     AUTO_BUF text = {0};
     print_arg(real, &text);
-    if (*field(real, "name") && !str_eq(field(real, "name"), arg->name)) {
+    if (arg->is_named && *field(real, "name") && !str_eq(field(real, "name"), arg->name)) {
         for (size_t other = 0; other < json_array_size(args); other++)
             if (str_eq(field(json_array_get(args, other), "name"), arg->name))
                 return FAIL(err, ERR_BAD_JOB,

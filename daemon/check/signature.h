@@ -3,6 +3,5 @@
 
 #include "common/job/job.h"
 
-/* `args` is what a builder's "inspect" reports: [{"name", "type", "space"}], with "" for what the driver does
- * not tell. A mismatch is ERR_BAD_JOB; a doubt is appended to `notes`. */
+/* `args` is from ocl_kernel_args. A mismatch is ERR_BAD_JOB; a doubt is appended to `notes`. */
 bool signature_check(const struct job *job, const json_t *args, json_t *notes, struct error *err);

@@ -49,7 +49,7 @@ struct specializer {
 static struct arg_edit *add_edit(struct specializer *specializer, size_t arg)
 {
     const struct kernel_facts *facts = &specializer->knobs->facts;
-    const char *name = json_get_text(json_array_get(facts->args, arg), "name");
+    const char *name = json_get_text(json_array_get(facts->args, arg), "compiled_name");
     struct arg_edit *edit = &specializer->edits[specializer->edit_count++];
     *edit = (struct arg_edit){name && *name ? name : facts->job->args[arg].name};
     return edit;

@@ -25,34 +25,16 @@ bool builder_take_headers(const json_t *headers, struct error *err)
     return true;
 }
 
-static json_t *describe_arg(cl_kernel kernel, cl_uint index)
-{
-    static const char *const spaces[] = {"global", "local", "constant", "private"};
-    char name[1024] = "", type[1024] = "";
-    cl_kernel_arg_address_qualifier space = 0;
-    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_NAME, sizeof name, name, NULL);
-    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof type, type, NULL);
-    clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space, NULL);
-    space -= CL_KERNEL_ARG_ADDRESS_GLOBAL;
-    return JSON("{s:o, s:o, s:s}", "name", json_from_text(name), "type", json_from_text(type), "space",
-                space < COUNT(spaces) ? spaces[space] : "");
-}
-
 static json_t *inspect(const struct device *device, cl_program program, const char *name, struct error *err)
 {
-    AUTO(free) char *kernels = ocl_kernel_names(program);
-    AUTO_JSON *reply = JSON("{s:s, s:[]}", "kernels", kernels, "args");
     AUTO(clReleaseKernel) cl_kernel kernel = ocl_kernel(program, name, err);
-    cl_uint count = 0;
-    if (!kernel || !ocl_check(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL),
-                              ERR_BUILD, "clGetKernelInfo", err))
+    json_t *args = kernel ? ocl_kernel_args(kernel, err) : NULL;
+    if (!args)
         return NULL;
-    for (cl_uint i = 0; i < count; i++)
-        json_array_append_new(json_object_get(reply, "args"), describe_arg(kernel, i));
+    AUTO(free) char *kernels = ocl_kernel_names(program);
     struct range range = {0};
     ocl_require_local(kernel, device->id, &range);
-    json_object_set_new(reply, "requires_local", json_boolean(range.local[0]));
-    return TAKE(reply);
+    return JSON("{s:s, s:o, s:b}", "kernels", kernels, "args", args, "requires_local", range.local[0] != 0);
 }
 
 /* The number that stands before the last `label` in the kernel's part of NVIDIA's -cl-nv-verbose log. */

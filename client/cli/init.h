@@ -1,0 +1,29 @@
+/* `hone init`. The compiler tells the signature (init_build.c); sizes are guessed from the source
+ * (init_draft.c, with init_code.h and init_bounds.h). */
+#pragma once
+
+#include "client/cli/init_code.h"
+#include "common/ocl/ocl.h"
+
+/* What is known of the kernel. */
+struct subject {
+    struct code code;
+    char *kernel;
+    json_t *args;       /* as from ocl_kernel_args, each with "element": its type as a job writes it */
+    json_t *parameters; /* name to the author's value, or to a guess */
+    struct buf options; /* -D for the types that the source leaves open */
+    size_t required[3]; /* reqd_work_group_size, or zeros */
+    bool on_gpu;
+};
+
+/* `job` gives the source and the options. `kernel` may be NULL. `out` starts as {0}, and needs clearing even
+ * after a failure. */
+bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device, struct subject *out,
+                     struct error *err);
+void subject_clear(struct subject *subject);
+
+/* Whether a macro is called like a size of the problem, which is not for tuning. */
+bool name_is_extent(const char *name);
+
+/* Adds the keys from "problem" on. */
+void draft_write(const struct subject *subject, json_t *document);
