@@ -2,6 +2,7 @@
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/folders.h"
 #include "daemon/runtime/log.h"
+#include "daemon/runtime/parse.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/server/peer.h"
 #include "daemon/tuning/queue.h"
@@ -53,7 +54,7 @@ static void tidy_when_idle(void *argument)
 static void await_stop(const double *busy_at)
 {
     while (!stop_requested) {
-        bool busy = queue_length() || server_connections() || turns_are_paused();
+        bool busy = queue_length() || callers_connections() || turns_are_paused();
         double exit_at = (busy ? clock_now() : fmax(*busy_at, server_last_active())) + settings.idle_exit;
         if (settings.idle_exit && !busy && clock_now() >= exit_at)
             stop_requested = true;
@@ -74,7 +75,7 @@ static void live(void *unused)
         stop_requested = true;
     }
     server_start();
-    renew_soon(&server_errands);
+    renew_start(&chores);
     fiber_start(&chores, feed_watchdog, NULL);
     fiber_start(&chores, tidy_when_idle, &busy_at);
     if (processes_unconfined())
@@ -87,12 +88,13 @@ static void live(void *unused)
 
     sd_notify(0, "STOPPING=1");
     server_stop_accepting();
+    renew_stop();
     queue_stop();
     server_stop();
-    queue_stop(); /* what the last calls submitted */
     event_notify(&stop_event);
     event_notify(&queue_shortened);
     team_join(&chores);
+    queue_stop(); /* what the last calls submitted, or the last renewal */
     for (size_t i = 0; i < COUNT(signals); i++)
         uv_close((uv_handle_t *)&signals[i], NULL);
 }
@@ -107,6 +109,8 @@ static void prepare_process(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     /* Or each thread of the pool keeps a heap of its own, which malloc_trim does not shrink. */
     mallopt(M_ARENA_MAX, 2);
+    /* Fixed, or it would rise with each long message, and the heap would keep the next one's memory. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     /* Commits must not queue behind searches on several targets. */
     setenv("UV_THREADPOOL_SIZE", "8", 0);
 }
@@ -117,6 +121,7 @@ int main(int argc, char **argv)
     bool ok = settings_load(argc, argv, &err);
     log_start(settings.verbose ? LEVEL_DEBUG : LEVEL_INFO);
     prepare_process();
+    parse_start();
     if (!ok || !folders_start(&err) || !db_start(&err) || !server_listen(&err)) {
         log_line(LEVEL_ERROR, "%s", err.message);
         db_stop();

@@ -16,6 +16,7 @@
 
 enum { ALIVE_FD = 3, LONGEST_LOG = 1 << 20 };
 #define START_SECONDS 15.0
+#define RIVAL "another honed is already running"
 #define IDLE_SECONDS "300"
 
 /* Beside this program, or near this library, or else on the PATH. */
@@ -81,13 +82,16 @@ static bool spawn_daemon(const struct places *places, int log, int alive, struct
     return ok;
 }
 
-static bool explain_exit(int log, off_t from, struct error *err)
+/* Other daemons may be writing to the log too, as they start or stop. */
+static bool explain_exit(int log, const char *path, off_t from, struct error *err)
 {
-    char text[2048] = "";
-    if (pread(log, text, sizeof text - 1, from) < 0)
-        *text = '\0';
-    const char *message = strstr(text, "honed: ");
-    message = message ? message + strlen("honed: ") : text;
+    char text[8192] = "";
+    if (pread(log, text, sizeof text - 1, from) <= 0)
+        return FAIL(err, ERR_NO_DAEMON,
+                    "the daemon did not start, and wrote nothing to %s: is that disk full?", path);
+    const char *message = text;
+    for (const char *at = text; !str_starts(message, RIVAL) && (at = strstr(at, "honed: "));)
+        message = at += strlen("honed: ");
     return FAIL(err, ERR_NO_DAEMON, "the daemon did not start: %.*s", (int)strcspn(message, "\n"), message);
 }
 
@@ -110,7 +114,7 @@ static bool start_once(struct client *client, double deadline, struct error *err
         if (client_connect(client, deadline, err))
             return true;
     }
-    return spawned && explain_exit(log, from, err);
+    return spawned && explain_exit(log, path, from, err);
 }
 
 bool client_connect_or_start(struct client *client, struct error *err)
@@ -122,7 +126,7 @@ bool client_connect_or_start(struct client *client, struct error *err)
         if (start_once(client, deadline, err))
             return true;
         /* Another one is just starting, or just stopping. */
-        if (!strstr(err->message, "is already running") || clock_now() >= deadline)
+        if (!strstr(err->message, RIVAL) || clock_now() >= deadline)
             return false;
         usleep(100000);
     }

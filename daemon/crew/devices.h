@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/target/target.h"
+#include "daemon/runtime/fiber.h"
 
 struct devices {
     struct target list[TARGET_MAX_DEVICES];
@@ -10,6 +11,9 @@ struct devices {
 
 /* Lists them again if the list is older than `seconds`. The result lasts until the caller next waits. */
 const struct devices *devices_get(double seconds, struct error *err);
+/* Of the last list. `devices_listed` is notified after each listing. */
+struct hash devices_identity(void);
+extern struct event devices_listed;
 /* Makes the next devices_get list them again. */
 void devices_doubt(void);
 /* Breaks off a listing, and refuses further ones. */

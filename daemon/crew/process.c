@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "daemon/runtime/fiber.h"
+#include "daemon/runtime/parse.h"
 #include "daemon/runtime/settings.h"
 
 #include <fcntl.h>
@@ -94,6 +95,12 @@ static bool wait_for_link(struct link *link, bool to_write, double deadline)
         if (fiber_wait_fd(link->fd, to_write, clock_now() + fmax(left, 0.05)))
             return true;
     return false;
+}
+
+/* A worker runs its user's code, so its replies are no more to be trusted than a client's calls. */
+static void parse_long_reply(void (*work)(void *), void *argument)
+{
+    parse_bounded(work, argument);
 }
 
 /* Beside honed in a build tree, and in libexec once installed. */
@@ -189,7 +196,7 @@ struct process *process_start(const struct cell *cell, bool pausable, struct err
         close(ends[0]);
         uv_close((uv_handle_t *)&TAKE(process)->handle, on_closed);
     } else {
-        process->link = (struct link){ends[0], LINK_MAX_MESSAGE, wait_for_link};
+        process->link = (struct link){ends[0], LINK_MAX_MESSAGE, wait_for_link, parse_long_reply};
         process->messages = messages;
         messages = -1;
         process->pausable = pausable;

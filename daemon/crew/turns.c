@@ -2,6 +2,9 @@
 
 #include "daemon/runtime/settings.h"
 
+/* Urgent jobs may jump other users' for one part in so many of the time. */
+enum { URGENT_SHARE = 4 };
+
 static TAILQ_HEAD(, turn) turns = TAILQ_HEAD_INITIALIZER(turns); /* held and waiting, oldest first */
 static struct event changed;
 static bool paused;
@@ -9,6 +12,7 @@ static bool paused;
 static struct user {
     int64_t owner;
     double served_at;
+    double repaid_at; /* when the time of their urgent turns will have been made up for */
 } * users;
 static size_t user_count;
 
@@ -21,12 +25,17 @@ static struct user *user_of(const struct turn *turn)
     return &users[user_count - 1];
 }
 
+static bool jumps_others(const struct turn *turn)
+{
+    return turn->urgent && user_of(turn)->repaid_at <= clock_now() + (URGENT_SHARE - 1) * settings.turn;
+}
+
 static bool goes_before(const struct turn *a, const struct turn *b)
 {
-    if (a->urgent != b->urgent)
-        return a->urgent;
     if (a->owner == b->owner)
-        return a->seconds_left < b->seconds_left;
+        return a->urgent != b->urgent ? a->urgent : a->seconds_left < b->seconds_left;
+    if (a->jumps != b->jumps)
+        return a->jumps;
     double served_at = user_of(a)->served_at;
     return served_at < user_of(b)->served_at;
 }
@@ -48,6 +57,7 @@ static bool may_start(const struct turn *turn)
 bool turn_take(struct turn *turn, const bool *cancelled)
 {
     TAILQ_INSERT_TAIL(&turns, turn, entry);
+    turn->jumps = jumps_others(turn);
     while (!*cancelled && !may_start(turn))
         event_wait(&changed, INFINITY);
     if (*cancelled) {
@@ -66,6 +76,14 @@ void turn_give(struct turn *turn)
         return;
     turn->held = false;
     TAILQ_REMOVE(&turns, turn, entry);
+    struct user *user = user_of(turn);
+    if (turn->urgent)
+        user->repaid_at = fmax(user->repaid_at, turn->since) + URGENT_SHARE * (clock_now() - turn->since);
+    /* Settled here and not while choosing, or waiters who look at different moments could each see another
+     * first. */
+    struct turn *other;
+    TAILQ_FOREACH (other, &turns, entry)
+        other->jumps = jumps_others(other);
     turns_wake();
 }
 
@@ -74,11 +92,12 @@ bool turn_is_over(const struct turn *turn)
     bool had_enough = clock_now() - turn->since >= settings.turn;
     const struct turn *other;
     TAILQ_FOREACH (other, &turns, entry) {
-        if (other->held || !(other->devices & turn->devices) || (turn->urgent && !other->urgent))
+        if (other->held || !(other->devices & turn->devices))
             continue;
-        if (other->urgent
-                ? !turn->urgent || (had_enough && other->owner != turn->owner)
-                : had_enough && (other->owner != turn->owner || other->seconds_left < turn->seconds_left))
+        bool own = other->owner == turn->owner;
+        if (!turn->urgent && (own ? other->urgent : other->jumps))
+            return true;
+        if (had_enough && (!own || (!turn->urgent && other->seconds_left < turn->seconds_left)))
             return true;
     }
     return paused;

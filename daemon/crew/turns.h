@@ -1,7 +1,8 @@
 /* Who has the devices. One job at a time has a device, so that timings do not disturb each other.
  *
- * Among those waiting, an urgent one goes first; then the user who has waited longest since their last turn;
- * then, of that user's jobs, the one with the least budget left. */
+ * Among those waiting, an urgent one goes first, unless its user's urgent ones have had their share; then the
+ * user who has waited longest since their last turn; then, of that user's jobs, an urgent one, or else the
+ * one with the least budget left. */
 #pragma once
 
 #include "daemon/runtime/fiber.h"
@@ -12,7 +13,7 @@ struct turn {
     bool urgent;
     double seconds_left; /* the holder keeps this up to date */
 
-    bool held;
+    bool held, jumps;
     double since;
     TAILQ_ENTRY(turn) entry;
 };

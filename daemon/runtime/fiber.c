@@ -226,6 +226,11 @@ void event_notify(struct event *event)
     }
 }
 
+void *fiber_argument(void)
+{
+    return scheduler.current->argument;
+}
+
 void fiber_yield(void)
 {
     wake(scheduler.current);

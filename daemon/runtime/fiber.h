@@ -33,6 +33,8 @@ struct team {
 void fiber_start(struct team *team, void (*run)(void *), void *argument);
 void team_join(struct team *team);
 
+/* What the running fiber was started with. */
+void *fiber_argument(void);
 /* Lets the loop turn once. */
 void fiber_yield(void);
 bool fiber_wait_fd(int fd, bool to_write, double deadline);

@@ -97,6 +97,16 @@ static struct entry *list_entries(char *folder, int level, size_t *count)
     return entries;
 }
 
+int64_t folders_size(const char *folder)
+{
+    size_t count = 0;
+    int64_t bytes = 0;
+    AUTO(free) struct entry *entries = list_entries((char *)folder, 1, &count);
+    for (size_t i = 0; i < count; free(entries[i++].path))
+        bytes += entries[i].bytes;
+    return bytes;
+}
+
 static int newest_first(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;

@@ -13,6 +13,9 @@ bool folders_start(struct error *err);
 /* The caller frees. */
 char *folders_data_path(int64_t owner, const char *hash);
 
+/* The bytes on disk of all within a folder. Blocks: call it on the thread pool. */
+int64_t folders_size(const char *folder);
+
 /* Makes the cache folder, and keeps it from being collected until it is released, which frees the path. */
 char *folders_hold_cache(int64_t owner, const char *key, struct error *err);
 void folders_release_cache(char *path);

@@ -11,6 +11,8 @@ struct settings settings = {.group = "hone",
                             .turn = 10,
                             .cache_size = 4096,
                             .max_buffers = 65536,
+                            .max_timeout = 3600,
+                            .max_data = 262144,
                             .max_jobs = 1000,
                             .max_connections = 1024};
 
@@ -36,6 +38,8 @@ static const struct option {
     {"turn", "SECONDS", "how long a job keeps a device that others wait for (10)", .number = &settings.turn},
     {"cache-size", "MIB", "cap on the drivers' caches (4096)", .number = &settings.cache_size},
     {"max-buffers", "MIB", "limit on one job's buffers (65536)", .number = &settings.max_buffers},
+    {"max-timeout", "SECONDS", "limit on a job's timeouts (3600)", .number = &settings.max_timeout},
+    {"max-data", "MIB", "limit on each user's data files (262144)", .number = &settings.max_data},
     {"max-jobs", "N", "limit on each user's queued jobs (1000)", .number = &settings.max_jobs},
     {"max-connections", "N", "limit on each user's connections (1024)", .number = &settings.max_connections},
     {"no-confine", NULL, "do not confine workers, for a driver that cannot bear it",
@@ -89,7 +93,7 @@ static bool read_config(struct error *err)
     AUTO_BUF file = {0};
     if (!file_read(config, 1 << 20, &file, err))
         return false;
-    char *rest = file.data + (str_starts(file.data, "\xef\xbb\xbf") ? 3 : 0);
+    char *rest = file.data;
     for (int number = 1; rest; number++) {
         char *value = trim(strsep(&rest, "\n")), *name = strsep(&value, "=");
         if (*name == '#' || (!*name && !value))
@@ -108,9 +112,9 @@ static void print_help(void)
     for (size_t i = 0; i < COUNT(options); i++) {
         AUTO(free)
         char *usage = str_format("--%s %s", options[i].name, options[i].operand ? options[i].operand : "");
-        printf("  %-21s %s\n", usage, options[i].help);
+        printf("  %-22s %s\n", usage, options[i].help);
     }
-    printf("  %-21s %s\n", "--help, --version", "");
+    printf("  %-22s %s\n", "--help, --version", "");
 }
 
 static bool read_flags(int argc, char **argv, struct error *err)
@@ -124,6 +128,8 @@ static bool read_flags(int argc, char **argv, struct error *err)
             puts("honed " HONE_VERSION_TEXT);
             exit(0);
         }
+        if (*argv[i] != '-')
+            return FAIL(err, ERR_USAGE, "\"%s\" is no option: honed --help lists them", argv[i]);
         AUTO(free) char *name = str_dup(argv[i] + strspn(argv[i], "-"));
         char *value = name;
         strsep(&value, "=");

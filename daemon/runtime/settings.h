@@ -11,6 +11,8 @@ struct settings {
     double turn;            /* seconds that a job keeps a device while another user waits */
     double cache_size;      /* MiB */
     double max_buffers;     /* MiB, for one job's arguments */
+    double max_timeout;     /* seconds that a job may allow a build or a launch */
+    double max_data;        /* MiB of data files, for each user */
     double max_jobs;        /* queued, for each user */
     double max_connections; /* for each user */
     bool no_confine, verbose;

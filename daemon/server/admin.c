@@ -13,7 +13,6 @@
 
 enum { BACKUP_CHUNK = 4 << 20 };
 #define DEVICE_LIST_SECONDS 60.0
-#define KEPT_JOB_SECONDS (7 * 86400.0)
 #define UPLOAD_GRACE_SECONDS 600.0
 #define PAUSE_SECONDS 10.0
 
@@ -102,9 +101,7 @@ json_t *method_collect(const struct call *call, struct error *err)
 {
     (void)call;
     int64_t freed;
-    struct store *store = db_begin(err);
-    if (!store || !db_end(store_prune(store, KEPT_JOB_SECONDS, err), err) ||
-        !folders_collect(0, UPLOAD_GRACE_SECONDS, &freed, err))
+    if (!queue_prune(err) || !folders_collect(0, UPLOAD_GRACE_SECONDS, &freed, err))
         return NULL;
     return JSON("{s:I}", "freed_bytes", (json_int_t)freed);
 }
@@ -119,8 +116,7 @@ static void copy_database(void *argument)
 {
     struct backup *backup = argument;
     AUTO(free)
-    char *path = places_database(&settings.places),
-         *draft = str_format("%s.backup-%d", path, gettid());
+    char *path = places_database(&settings.places), *draft = str_format("%s.backup-%d", path, gettid());
     AUTO(store_close) struct store *store = store_open_reader(path, 5, backup->err);
     unlink(draft);
     backup->ok =

@@ -31,9 +31,11 @@ json_t *method_submit(const struct call *call, struct error *err)
     AUTO_JSON *missing = json_array();
     struct submission submission = {call->peer->uid, name ? name : "job", document, files, data, settings};
     int64_t id;
-    if (!queue_submit(&submission, json_get_bool(call->parameters, "once"), &id, missing, err))
-        return NULL;
-    return JSON("{s:o*, s:O}", "id", id ? json_integer(id) : NULL, "missing", missing);
+    lock_take(&call->peer->caller->pool);
+    bool ok = (!stop_requested || FAIL(err, ERR_NO_DAEMON, "the daemon is stopping")) &&
+              queue_submit(&submission, json_get_bool(call->parameters, "once"), &id, missing, err);
+    lock_give(&call->peer->caller->pool);
+    return ok ? JSON("{s:o*, s:O}", "id", id ? json_integer(id) : NULL, "missing", missing) : NULL;
 }
 
 static json_t *find_job(const struct call *call, int64_t id, struct error *err)

@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "daemon/runtime/log.h"
+#include "daemon/runtime/parse.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/peer.h"
@@ -17,15 +18,16 @@ enum {
     BACKLOG = 4096,
     ACCEPTS_A_TURN = 32,
     LOOKUP_MESSAGE_LIMIT = 1 << 20, /* for those who may not submit */
-    USER_BYTES = 512 << 20,         /* that one user's unfinished messages may hold */
 };
-/* For a client to take a reply. */
+/* For a client to go on with a call, or to take more of a reply. */
 #define STALL_SECONDS 30.0
 #define IDLE_CONNECTION_SECONDS 600.0
 
 struct connection {
     struct link link; /* first, so that the link's wait finds the connection */
     struct peer peer;
+    size_t parsed_bytes, charged_bytes; /* for the call under way */
+    struct error refusal;               /* why the link failed, where the link cannot know */
     LIST_ENTRY(connection) entry;
 };
 
@@ -34,7 +36,6 @@ static struct {
     bool own_path, stopping;
     uv_poll_t poll;
     LIST_HEAD(, connection) connections;
-    size_t count;
     struct team fibers;
     double last_active;
 } server = {-1};
@@ -42,11 +43,6 @@ static struct {
 struct team server_errands;
 bool stop_requested;
 struct event stop_event;
-
-size_t server_connections(void)
-{
-    return server.count;
-}
 
 double server_last_active(void)
 {
@@ -73,6 +69,15 @@ static bool clear_stale_socket(const char *path, struct error *err)
     return unlink(path) == 0 || FAIL_ERRNO(err, path);
 }
 
+/* Others may then reach the socket by its name. What else lies there is private by its own mode. */
+static bool open_folder(const char *folder, struct error *err)
+{
+    struct stat status;
+    return (stat(folder, &status) == 0 &&
+            (status.st_mode & 0011 || chmod(folder, status.st_mode | 0011) == 0)) ||
+           FAIL_ERRNO(err, folder);
+}
+
 bool server_listen(struct error *err)
 {
     if (is_activated()) {
@@ -84,8 +89,8 @@ bool server_listen(struct error *err)
     AUTO(free) char *folder = path_folder(path);
     struct sockaddr_un address;
     AUTO_FD folder_fd = -1;
-    if (!folder_make(folder, err) || !clear_stale_socket(path, err) ||
-        !socket_address(path, &address, &folder_fd, err))
+    if (!folder_make(folder, err) || (settings.shared && !open_folder(folder, err)) ||
+        !clear_stale_socket(path, err) || !socket_address(path, &address, &folder_fd, err))
         return false;
     server.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (server.fd < 0 || bind(server.fd, (struct sockaddr *)&address, sizeof address) < 0)
@@ -95,24 +100,37 @@ bool server_listen(struct error *err)
            FAIL_ERRNO(err, path);
 }
 
-static size_t bytes_held_by(int64_t uid)
+static bool charge(struct connection *connection, size_t bytes)
 {
-    size_t bytes = 0;
-    const struct connection *connection;
-    LIST_FOREACH (connection, &server.connections, entry)
-        if (connection->peer.uid == uid)
-            bytes += connection->link.input.size + connection->link.promised;
-    return bytes;
+    return !connection->refusal.code && caller_charge(connection->peer.caller, &connection->charged_bytes,
+                                                      connection->parsed_bytes + bytes, &connection->refusal);
 }
 
 static bool wait_for_client(struct link *link, bool to_write, double deadline)
 {
-    const struct connection *connection = (struct connection *)link;
-    bool partway = link->input.size || link->promised;
-    if (!to_write && partway && bytes_held_by(connection->peer.uid) > USER_BYTES)
+    size_t received = link->input.size + link->promised;
+    if (!to_write && !charge((struct connection *)link, received))
         return false;
     return fiber_wait_fd(link->fd, to_write,
-                         partway || to_write ? fmin(deadline, clock_now() + STALL_SECONDS) : deadline);
+                         received || to_write ? fmin(deadline, clock_now() + STALL_SECONDS) : deadline);
+}
+
+static void parse_long_call(void (*work)(void *), void *argument)
+{
+    struct connection *connection = fiber_argument();
+    struct lock *pool = &connection->peer.caller->pool;
+    if (!charge(connection, connection->link.input.size))
+        return;
+    lock_take(pool);
+    size_t bytes = stop_requested ? 0 : parse_bounded(work, argument);
+    lock_give(pool);
+    if (stop_requested)
+        error_set(&connection->refusal, ERR_NO_DAEMON, "the daemon is stopping");
+    else if (bytes == SIZE_MAX)
+        error_set(&connection->refusal, ERR_LIMIT, "a message has more values than the limit of about %d",
+                  PARSE_MAX_BLOCKS / 2);
+    else
+        connection->parsed_bytes = bytes + connection->link.input.size;
 }
 
 static bool send_reply(struct link *link, json_t *reply, const struct buf *attached, struct error *err)
@@ -130,10 +148,11 @@ static bool serve_call(struct connection *connection, struct error *err)
 {
     AUTO_MESSAGE request = {0};
     AUTO_BUF attached = {0};
-    if (!link_receive(&connection->link, &request, clock_now() + IDLE_CONNECTION_SECONDS, err)) {
-        struct error ignored;
-        if (err->code == ERR_USAGE || err->code == ERR_LIMIT)
-            send_reply(&connection->link, reply_with_error(err), NULL, &ignored);
+    bool received = link_receive(&connection->link, &request, clock_now() + IDLE_CONNECTION_SECONDS, err);
+    if (!received || !charge(connection, request.attached.size)) {
+        struct error ignored, *cause = connection->refusal.code ? &connection->refusal : err;
+        if (cause->code == ERR_USAGE || cause->code == ERR_LIMIT || connection->refusal.code)
+            send_reply(&connection->link, reply_with_error(cause), NULL, &ignored);
         return false;
     }
     bool oneway = json_get_bool(request.json, "oneway");
@@ -144,6 +163,11 @@ static bool serve_call(struct connection *connection, struct error *err)
                         json_get_bool(request.json, "upgrade") ? &attached : NULL,
                         json_get_bool(request.json, "more") && !oneway};
     AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
+    /* A reply that its client does not take stays in memory too. */
+    if (!charge(connection, request.attached.size + attached.size)) {
+        send_reply(&connection->link, reply_with_error(&connection->refusal), NULL, err);
+        return false;
+    }
     return oneway || send_reply(&connection->link, TAKE(reply), &attached, err);
 }
 
@@ -151,35 +175,24 @@ static void serve(void *argument)
 {
     struct connection *connection = argument;
     struct error err;
-    while (serve_call(connection, &err))
-        fiber_yield();
+    for (bool open = true; open; fiber_yield()) {
+        open = serve_call(connection, &err);
+        connection->parsed_bytes = 0;
+        caller_charge(connection->peer.caller, &connection->charged_bytes, 0, &err);
+    }
     LIST_REMOVE(connection, entry);
-    server.count--;
+    caller_leave(connection->peer.caller);
     server.last_active = clock_now();
     link_close(&connection->link);
     free(connection);
 }
 
-static bool has_room(int64_t uid)
-{
-    if ((double)server.count < settings.max_connections)
-        return true;
-    double own = 0;
-    const struct connection *connection;
-    LIST_FOREACH (connection, &server.connections, entry)
-        own += connection->peer.uid == uid;
-    return own < settings.max_connections;
-}
-
 static void admit(int fd)
 {
-    struct link link = {fd, LINK_MAX_MESSAGE, wait_for_client, fiber_offload};
+    struct link link = {fd, LINK_MAX_MESSAGE, wait_for_client, parse_long_call};
     struct peer peer;
     struct error err;
-    if (!peer_identify(fd, &peer, &err) ||
-        !(has_room(peer.uid) ||
-          FAIL(&err, ERR_LIMIT, "you have %.0f connections open, which is the limit (max-connections)",
-               settings.max_connections))) {
+    if (!peer_identify(fd, &peer, &err) || !(peer.caller = caller_enter(peer.uid, &err))) {
         AUTO_JSON *reply = reply_with_error(&err);
         link.wait = NULL;
         link_send(&link, reply, NULL, 0, &err);
@@ -191,7 +204,6 @@ static void admit(int fd)
     struct connection *connection = NEW(struct connection);
     *connection = (struct connection){link, peer};
     LIST_INSERT_HEAD(&server.connections, connection, entry);
-    server.count++;
     fiber_start(&server.fibers, serve, connection);
 }
 
@@ -239,11 +251,12 @@ void server_stop_accepting(void)
 void server_stop(void)
 {
     /* Replies under way get a moment to be written. */
-    for (int how = SHUT_RD; server.count; how = SHUT_RDWR) {
+    for (int how = SHUT_RD; callers_connections(); how = SHUT_RDWR) {
         struct connection *connection;
         LIST_FOREACH (connection, &server.connections, entry)
             shutdown(connection->link.fd, how);
-        for (double until = clock_now() + 0.5; server.count && event_wait(&server.fibers.ended, until);)
+        for (double until = clock_now() + 0.5;
+             callers_connections() && event_wait(&server.fibers.ended, until);)
             continue;
     }
     team_join(&server.fibers);

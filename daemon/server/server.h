@@ -3,11 +3,12 @@
 #pragma once
 
 #include "common/wire/link.h"
-#include "daemon/runtime/fiber.h"
+#include "daemon/server/callers.h"
 
 struct peer {
     int64_t uid;
     bool may_submit, is_admin;
+    struct caller *caller;
 };
 
 struct call {
@@ -32,7 +33,6 @@ bool call_continue(const struct call *call, json_t *parameters, struct error *er
 /* For work that a call starts and does not wait for; server_stop waits for it. */
 extern struct team server_errands;
 
-size_t server_connections(void);
 double server_last_active(void);
 
 /* Set, and notified, to ask the daemon to stop. */

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct chunk {
@@ -29,24 +30,37 @@ static bool finish(const struct chunk *chunk, const char *draft, int fd, struct 
     return rename(draft, chunk->path) == 0 || FAIL_ERRNO(err, chunk->path);
 }
 
+static bool check_room(const struct chunk *chunk, const char *folder, int fd, struct error *err)
+{
+    struct stat draft;
+    /* With gaps, a few bytes could have the daemon hash a huge file. */
+    if (fstat(fd, &draft) < 0 || chunk->offset > draft.st_size)
+        return FAIL(err, ERR_USAGE, "a data file's chunks must come in order: submit the job again");
+    double bytes = (double)folders_size(folder) + (double)MAX(chunk->size - draft.st_size, 0);
+    return bytes <= settings.max_data * (1 << 20) ||
+           FAIL(err, ERR_LIMIT,
+                "your data files would pass this daemon's limit of %.0f MiB (max-data): `hone forget` "
+                "the results that you no longer need, and ask the administrator to run `hone gc`",
+                settings.max_data);
+}
+
 static bool write_chunk(const struct chunk *chunk, struct error *err)
 {
-    /* Another process of this user may have sent it meanwhile. Both write the same bytes to the same draft.
-     */
+    /* Another process of this user may be sending it too: both write the same bytes to the same draft. */
     if (access(chunk->path, F_OK) == 0)
         return true;
     AUTO(free) char *folder = path_folder(chunk->path), *draft = str_format("%s.part", chunk->path);
     if (!folder_make(folder, err))
         return false;
     AUTO_FD fd = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool ok = (fd >= 0 && lseek(fd, chunk->offset, SEEK_SET) >= 0 &&
-               fd_write(fd, chunk->bytes->data, chunk->bytes->size)) ||
-              FAIL_ERRNO(err, draft);
-    ok =
-        ok && (chunk->offset + (json_int_t)chunk->bytes->size < chunk->size || finish(chunk, draft, fd, err));
+    bool ok =
+        (fd >= 0 || FAIL_ERRNO(err, draft)) && check_room(chunk, folder, fd, err) &&
+        ((lseek(fd, chunk->offset, SEEK_SET) >= 0 && fd_write(fd, chunk->bytes->data, chunk->bytes->size)) ||
+         FAIL_ERRNO(err, draft)) &&
+        (chunk->offset + (json_int_t)chunk->bytes->size < chunk->size || finish(chunk, draft, fd, err));
     if (!ok)
         unlink(draft);
-    return ok || access(chunk->path, F_OK) == 0;
+    return ok;
 }
 
 static void write_now(void *argument)
@@ -70,7 +84,10 @@ static bool upload(const struct call *call, struct error *err)
                     settings.max_buffers);
     AUTO(free) char *path = folders_data_path(call->peer->uid, chunk.hash);
     chunk.path = path;
+    /* The lock also keeps a draft from being cut short while it is mapped. */
+    lock_take(&call->peer->caller->pool);
     fiber_offload(write_now, &chunk);
+    lock_give(&call->peer->caller->pool);
     return chunk.ok;
 }
 

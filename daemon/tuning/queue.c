@@ -1,5 +1,6 @@
 #include "daemon/tuning/queue.h"
 
+#include "common/store/upkeep.h"
 #include "daemon/crew/devices.h"
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/folders.h"
@@ -9,10 +10,26 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+enum {
+    /* Each takes four of a process's 65,530 memory mappings. */
+    ALL_JOBS = 8192,
+    ASSURED_JOBS = 16,
+    USER_MIB = 512, /* of the text of one user's queued jobs */
+    LONGEST_NAME = 4096,
+    JOBS_A_COLLECTION = 16,
+    JOBS_A_PRUNING = 256,
+};
+#define KEPT_JOB_SECONDS (7 * 86400.0)
 /* So that a job which fails is not queued again at every start of its application. */
 #define ONCE_SECONDS 3600.0
 #define UPLOAD_GRACE_SECONDS 3600.0
 #define STORE_RETRY_SECONDS 2.0
+
+/* A run, with what only the queue needs of it. */
+struct place {
+    struct run run; /* first, so that either is freed as the other */
+    size_t bytes;
+};
 
 static TAILQ_HEAD(, run) runs = TAILQ_HEAD_INITIALIZER(runs);
 static struct team working;
@@ -47,25 +64,48 @@ void queue_release(struct run *run)
 
 struct reading {
     const struct submission *submission;
-    struct job *job;
     struct error *err;
+    struct job *job;
+    size_t bytes;
 };
 
 static void read_now(void *argument)
 {
     struct reading *reading = argument;
     const struct submission *submission = reading->submission;
+    const json_t *parts[] = {submission->document, submission->files, submission->data, submission->settings};
+    for (size_t i = 0; i < COUNT(parts); i++)
+        reading->bytes += json_dumpb(parts[i], NULL, 0, JSON_COMPACT);
     reading->job = job_from_json(submission->name, submission->document,
                                  &(struct source_files){submission->files}, reading->err);
     if (reading->job && !job_validate(reading->job, reading->err))
         job_free(TAKE(reading->job));
 }
 
-static struct job *read_job(const struct submission *submission, struct error *err)
+/* `bytes` is the length of the submission as text. */
+static struct job *read_job(const struct submission *submission, size_t *bytes, struct error *err)
 {
-    struct reading reading = {submission, NULL, err};
+    struct reading reading = {submission, err};
     fiber_offload(read_now, &reading);
+    *bytes = reading.bytes;
     return reading.job;
+}
+
+bool queue_prune(struct error *err)
+{
+    struct store *store = db_begin(err);
+    return store && db_end(store_prune(store, KEPT_JOB_SECONDS, err), err);
+}
+
+static void tidy_after(int64_t id)
+{
+    struct error err;
+    int64_t freed;
+    bool ok = id % JOBS_A_PRUNING || queue_prune(&err);
+    if (ok && (TAILQ_EMPTY(&runs) || id % JOBS_A_COLLECTION == 0))
+        ok = folders_collect(settings.cache_size * (1 << 20), UPLOAD_GRACE_SECONDS, &freed, &err);
+    if (!ok)
+        log_line(LEVEL_WARNING, "%s", err.message);
 }
 
 static bool record_end(const struct run *run, struct error *err)
@@ -82,14 +122,20 @@ static void work(void *argument)
     struct error err;
     if (!run->failure.code)
         run_work(run);
-    bool recorded = run->suspended || record_end(run, &err);
+    bool suspended = run->suspended, recorded = suspended || record_end(run, &err);
+    /* A stop that came while the end was being stored changes nothing. */
+    run->suspended = suspended;
     if (!recorded)
         log_line(LEVEL_ERROR, "job %lld: its end could not be stored: %s", id, err.message);
-    if (run->suspended)
+    if (suspended)
         error_set(&run->failure, ERR_NO_DAEMON, "the daemon stopped; job %lld goes on when it starts again",
                   id);
-    log_line(run->failure.code == ERR_STORE || run->failure.code == ERR_DEVICE ? LEVEL_ERROR : LEVEL_INFO,
-             "job %lld: %s", id, run->failure.code ? error_name(run->failure.code) : "done");
+    log_line(LEVEL_INFO, "job %lld: %s", id,
+             suspended           ? "suspended"
+             : run->failure.code ? error_name(run->failure.code)
+                                 : "done");
+    if (run->failure.code == ERR_STORE || run->failure.code == ERR_DEVICE)
+        log_line(LEVEL_ERROR, "%s", run->failure.message);
     run->ended = true;
     event_notify(&run->changed);
     /* Until its end is on disk the job stays here, where its watchers learn the truth. */
@@ -98,16 +144,18 @@ static void work(void *argument)
         recorded = record_end(run, &err);
     }
     TAILQ_REMOVE(&runs, run, entry);
-    int64_t freed;
-    if (TAILQ_EMPTY(&runs) || id % 16 == 0)
-        folders_collect(settings.cache_size * (1 << 20), UPLOAD_GRACE_SECONDS, &freed, &err);
+    if (!stopping)
+        tidy_after(id);
     event_notify(&queue_shortened);
 }
 
 /* Takes `stored` and `job`. With a NULL job, the run only records `failure`. */
-static void start(struct stored_job stored, struct job *job, json_t *summaries, const struct error *failure)
+static void start(struct stored_job stored, struct job *job, size_t bytes, json_t *summaries,
+                  const struct error *failure)
 {
-    struct run *run = NEW(struct run);
+    struct place *place = NEW(struct place);
+    struct run *run = &place->run;
+    place->bytes = bytes;
     *run = (struct run){
         stored, job, .summaries = summaries, .holders = 1, .cancelled = stopping, .suspended = stopping};
     if (!job)
@@ -150,16 +198,36 @@ static bool check_data(const struct submission *submission, const struct job *jo
     return true;
 }
 
-static bool check_room(int64_t owner, struct error *err)
+static bool check_room(int64_t owner, size_t bytes, struct error *err)
 {
-    double queued = 0;
+    size_t own = 0, all = 0;
     const struct run *run;
-    TAILQ_FOREACH (run, &runs, entry)
-        queued += run->stored.submission.owner == owner;
-    return queued < settings.max_jobs ||
+    TAILQ_FOREACH (run, &runs, entry) {
+        all++;
+        if (run->stored.submission.owner == owner) {
+            own++;
+            bytes += ((const struct place *)run)->bytes;
+        }
+    }
+    if ((double)own >= settings.max_jobs)
+        return FAIL(err, ERR_LIMIT,
+                    "you have %zu jobs in the queue, which is the limit (max-jobs): wait, or cancel some",
+                    own);
+    if (all >= ALL_JOBS && own >= ASSURED_JOBS)
+        return FAIL(err, ERR_LIMIT, "all users together have %d jobs in the queue, which is the limit: wait",
+                    ALL_JOBS);
+    return bytes <= (size_t)USER_MIB << 20 ||
            FAIL(err, ERR_LIMIT,
-                "you have %.0f jobs in the queue, which is the limit (max-jobs): wait, or cancel some",
-                queued);
+                "your queued jobs and their sources would pass the limit of %d MiB: wait, or cancel some",
+                USER_MIB);
+}
+
+/* A launch cannot be broken off for another user's turn. */
+static bool check_timeouts(const struct job *job, struct error *err)
+{
+    return !(fmax(job->run_timeout, job->build_timeout) > settings.max_timeout) ||
+           FAIL(err, ERR_LIMIT, "%s: timeout: this daemon's limit is %g seconds (max-timeout)", job->name,
+                settings.max_timeout);
 }
 
 static bool check_choices(const struct submission *submission, const struct job *job, struct hash *identity,
@@ -179,9 +247,12 @@ bool queue_submit(const struct submission *submission, bool once, int64_t *id, j
 {
     AUTO(job_free) struct job *job = NULL;
     struct hash identity;
+    size_t bytes;
     *id = 0;
-    if (!(job = read_job(submission, err)) || !check_choices(submission, job, &identity, err) ||
-        !check_data(submission, job, missing, err))
+    if (strlen(submission->name) > LONGEST_NAME)
+        return FAIL(err, ERR_LIMIT, "name: longer than the limit of %d bytes", LONGEST_NAME);
+    if (!(job = read_job(submission, &bytes, err)) || !check_timeouts(job, err) ||
+        !check_choices(submission, job, &identity, err) || !check_data(submission, job, missing, err))
         return false;
     if (json_array_size(missing))
         return true;
@@ -192,7 +263,7 @@ bool queue_submit(const struct submission *submission, bool once, int64_t *id, j
     int64_t earlier = 0;
     struct stored_job stored = {.submission = *submission};
     bool ok = !once || store_find_once(store, submission->owner, identity.hex, ONCE_SECONDS, &earlier, err);
-    ok = ok && (earlier || (check_room(submission->owner, err) &&
+    ok = ok && (earlier || (check_room(submission->owner, bytes, err) &&
                             store_add_kernel(store, submission->owner, job->key.hex, job->kernel,
                                              &stored.kernel_id, err) &&
                             store_add_job(store, submission, stored.kernel_id, "queued",
@@ -207,7 +278,7 @@ bool queue_submit(const struct submission *submission, bool once, int64_t *id, j
     stored.submission.name = json_string_value(json_array_get(stored.row, 0));
     log_line(LEVEL_INFO, "job %lld: %s, from user %lld", (long long)*id, job->kernel,
              (long long)submission->owner);
-    start(stored, TAKE(job), json_array(), NULL);
+    start(stored, TAKE(job), bytes, json_array(), NULL);
     return true;
 }
 
@@ -222,8 +293,9 @@ bool queue_resume(struct error *err)
         if (!summaries || !store_load_job(db_reader(), id, &stored, err))
             return false;
         log_line(LEVEL_INFO, "job %lld: resumed", (long long)id);
-        struct job *job = read_job(&stored.submission, &failure);
-        start(stored, job, TAKE(summaries), &failure);
+        size_t bytes;
+        struct job *job = read_job(&stored.submission, &bytes, &failure);
+        start(stored, job, bytes, TAKE(summaries), &failure);
     }
     return queued;
 }
@@ -251,7 +323,7 @@ void queue_stop(void)
     devices_stop();
     struct run *run;
     TAILQ_FOREACH (run, &runs, entry) {
-        run->suspended = !run->cancelled;
+        run->suspended |= !run->cancelled && !run->ended;
         run->cancelled = true;
         run_interrupt(run);
         event_notify(&run->changed);

@@ -23,6 +23,9 @@ void queue_pause(bool paused);
 /* Breaks off every job, leaving it queued, and returns once none is running. */
 void queue_stop(void);
 
+/* Removes the jobs that ended over a week ago and left nothing behind. */
+bool queue_prune(struct error *err);
+
 size_t queue_length(void);
 /* Notified whenever a job ends. */
 extern struct event queue_shortened;

@@ -7,13 +7,12 @@
 
 #define REST_SECONDS 2.0
 
-static bool looking;
-static double looked_at = -INFINITY;
+static bool wanted, stopped;
 
 static void queue_again(int64_t id, const struct target *target, json_t *problems, json_t *configs)
 {
     struct error err;
-    struct stored_job stored;
+    struct stored_job stored = {0};
     bool ok = store_load_job(db_reader(), id, &stored, &err);
     for (int urgent = 1; ok && urgent >= 0; urgent--) {
         const json_t *old = stored.submission.settings;
@@ -27,9 +26,8 @@ static void queue_again(int64_t id, const struct target *target, json_t *problem
         int64_t new_id;
         ok = queue_submit(&submission, true, &new_id, missing, &err) &&
              (new_id || FAIL(&err, ERR_NOT_FOUND, "its data files are gone"));
-        if (!ok || !urgent)
-            stored_job_clear(&stored);
     }
+    stored_job_clear(&stored);
     if (!ok)
         log_line(LEVEL_WARNING, "job %lld cannot be queued for the new driver: %s", (long long)id,
                  err.message);
@@ -46,7 +44,7 @@ static void append_new_value(json_t *list, json_t *value)
 static bool renew_target(const struct target *target, const json_t *present, struct error *err)
 {
     AUTO_JSON *rows = store_outdated_jobs(db_reader(), target, present, err);
-    for (size_t i = 0; i < json_array_size(rows);) {
+    for (size_t i = 0; i < json_array_size(rows) && !stopped;) {
         int64_t id = json_get_int(json_array_get(rows, i), "id");
         AUTO_JSON *problems = json_array(), *configs = json_array();
         for (; json_get_int(json_array_get(rows, i), "id") == id; i++) {
@@ -58,9 +56,10 @@ static bool renew_target(const struct target *target, const json_t *present, str
     return rows;
 }
 
-static bool look(struct error *err)
+static bool look(struct hash *seen, struct error *err)
 {
     const struct devices *listed = devices_get(REST_SECONDS, err);
+    *seen = devices_identity();
     if (!listed)
         return false;
     AUTO(free) struct devices *devices = mem_dup(listed, sizeof *listed);
@@ -78,17 +77,35 @@ static bool look(struct error *err)
 static void work(void *unused)
 {
     (void)unused;
-    struct error err;
-    if (!look(&err) && err.code != ERR_CANCELLED)
-        log_line(LEVEL_WARNING, "%s", err.message);
-    looking = false;
-    looked_at = clock_now();
+    struct hash seen = {0};
+    while (!stopped) {
+        if (!wanted && str_eq(seen.hex, devices_identity().hex)) {
+            event_wait(&devices_listed, INFINITY);
+            continue;
+        }
+        struct error err;
+        wanted = false;
+        if (!look(&seen, &err) && err.code != ERR_CANCELLED)
+            log_line(LEVEL_WARNING, "%s", err.message);
+        for (double until = clock_now() + REST_SECONDS; !stopped && event_wait(&devices_listed, until);)
+            continue;
+    }
 }
 
-void renew_soon(struct team *team)
+void renew_start(struct team *team)
 {
-    if (looking || clock_now() - looked_at < REST_SECONDS)
-        return;
-    looking = true;
+    wanted = true;
     fiber_start(team, work, NULL);
+}
+
+void renew_request(void)
+{
+    wanted = true;
+    event_notify(&devices_listed);
+}
+
+void renew_stop(void)
+{
+    stopped = true;
+    event_notify(&devices_listed);
 }

@@ -1,8 +1,12 @@
-/* After a driver changes, the jobs behind its device's results are queued again: first a short one that
- * checks and races the earlier winners, so that they are served at once, and then the whole search. */
+/* When a device's driver has changed, queues its stored jobs again: first each earlier winner by itself, so
+ * that there is soon a result, then the whole search. The old results stay. */
 #pragma once
 
 #include "daemon/runtime/fiber.h"
 
-/* Starts looking, in a fiber of `team`, unless it has just looked. */
-void renew_soon(struct team *team);
+/* Looks at the devices now, and again whenever their list has changed, until renew_stop. */
+void renew_start(struct team *team);
+/* Has them listed again within seconds. */
+void renew_request(void);
+#define renew_soon(team) renew_request()
+void renew_stop(void);

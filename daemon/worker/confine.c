@@ -43,11 +43,17 @@ static const char *const refused[] = {
     "shmget",
     "shmat",
     "shmctl",
+    "semget",
+    "semop",
+    "semtimedop",
+    "semctl",
     "msgget",
     "msgsnd",
     "msgrcv",
     "msgctl",
     "mq_open",
+    "mq_unlink",
+    "migrate_pages",
     "keyctl",
     "add_key",
     "request_key",
@@ -58,8 +64,10 @@ static const char *const refused[] = {
     "fchownat",
     "setxattr",
     "lsetxattr",
+    "fsetxattr",
     "removexattr",
     "lremovexattr",
+    "fremovexattr",
     "open_by_handle_at",
     "mount",
     "unshare",
@@ -68,8 +76,10 @@ static const char *const refused[] = {
     "userfaultfd",
 };
 
-/* Linkers expect these to succeed, and need nothing to come of it. */
-static const char *const ignored[] = {"chmod", "fchmodat", "utime", "utimes", "utimensat", "futimesat"};
+/* Linkers and drivers expect these to succeed, and need nothing to come of it. */
+static const char *const ignored[] = {
+    "chmod",     "fchmod",    "fchmodat",           "fchown",         "utime",        "utimes",
+    "utimensat", "futimesat", "sched_setscheduler", "sched_setparam", "sched_setattr"};
 
 /* Too new for libseccomp 2.5 to name, and numbered alike on every architecture. */
 enum { SYS_FCHMODAT2 = 452, SYS_SETXATTRAT = 463, SYS_REMOVEXATTRAT = 466 };
@@ -116,6 +126,9 @@ static bool filter_calls(struct error *err)
                                     &conditions[i].when) == 0;
     for (size_t i = 0; ok && i < COUNT(unnamed); i++)
         ok = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), unnamed[i], 0) == 0;
+    /* A thread may pin itself, but not the daemon. */
+    ok = ok && seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(sched_setaffinity), 1,
+                                SCMP_A0(SCMP_CMP_NE, 0)) == 0;
     ok = ok && seccomp_load(filter) == 0;
     seccomp_release(filter);
     return ok || FAIL(err, ERR_FAILED, "the system call filter could not be loaded");
