@@ -1,0 +1,1 @@
+add_library(fake-nfs MODULE system/nfs.c)
