@@ -4,6 +4,9 @@
 
 #include <unistd.h>
 
+/* NVIDIA makes contexts one after another, 0.2 s each, and holds up the runner meanwhile. Asking for a few at
+ * a time is as quick, and a short job never pays for the rest. */
+enum { OPENING_AT_ONCE = 3 };
 #define OPEN_SECONDS 120.0
 /* An NVIDIA context takes about 520 MiB of the GPU, and a compiler at work about as much of the host. */
 #define BYTES_A_BUILDER (600.0 * (1 << 20))
@@ -142,7 +145,8 @@ static struct member *await_builder(struct crew *crew, const bool *wanted, struc
         member = idle_builder(crew);
         if (member && builds_running < core_count())
             break;
-        if (!TAKE(member) && crew->builders < crew->builder_limit && crew->opening < crew->waiting) {
+        if (!TAKE(member) && crew->builders < crew->builder_limit &&
+            crew->opening < MIN(crew->waiting, OPENING_AT_ONCE)) {
             crew->builders++;
             crew->opening++;
             fiber_start(&crew->hiring, hire_builder, crew);

@@ -238,8 +238,8 @@ double confirm_seconds(const struct task *task)
     for (size_t i = 0; i < task->knobs->count; i++)
         changes += config_changes(task->knobs, best->config, i);
     changes = fmin(changes, RACE_MAX_ENTRANTS);
-    /* The removals together, then one or two configs after another. */
-    double builds = ceil(changes / (double)crew_builder_limit(task->shift->crew)) +
+    /* The removals together, the slowest taking about twice the mean; then one or two configs in turn. */
+    double builds = 2 * ceil(changes / (double)crew_builder_limit(task->shift->crew)) +
                     2 * config_assumes(task->knobs, best->config);
     double build = fmax(builds_mean_seconds(&task->builds), 1e-3 * best->build_ms);
     double races = race_seconds(task, FINALISTS * best->ms) + race_seconds(task, (changes + 1) * best->ms) +

@@ -119,14 +119,22 @@ static void work_lane(void *argument)
     }
 }
 
+/* Spare lanes let builders work ahead of the device, but have the model choose with less to go on. */
+static size_t lane_count(const struct task *task)
+{
+    const struct choices *choices = &task->shift->run->choices;
+    size_t builders = crew_builder_limit(task->shift->crew);
+    if (task->shift->target.is_cpu)
+        return builders + task->station_count;
+    bool learns = choices->search.strategy == STRATEGY_MODEL && !choices->only;
+    return builders + (learns ? 3 : 2 * builders) * task->station_count;
+}
+
 static bool run_lanes(struct task *task, struct error *err)
 {
     struct exploration exploration = {task};
     struct team lanes = {0};
-    /* More lanes than these would only have the search choose with less to go on. */
-    size_t count =
-        crew_builder_limit(task->shift->crew) + (task->shift->target.is_cpu ? 1 : 3) * task->station_count;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < lane_count(task); i++)
         fiber_start(&lanes, work_lane, &exploration);
     team_join(&lanes);
     *err = exploration.failure;

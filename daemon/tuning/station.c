@@ -51,8 +51,10 @@ bool station_load(struct station *station, size_t slot, const json_t *config, co
     if (station->task->shift->target.is_cpu)
         station->first_seconds = fmax(station->first_seconds, 2 + 4 * build->seconds);
     AUTO_MESSAGE reply = {0};
-    json_t *request = JSON("{s:s, s:i, s:O, s:s}", "method", "load", "slot", (int)slot, "config", config,
-                           "options", station->task->job->options);
+    /* With any other options than the build's, NVIDIA misses its cache and compiles the binary again. */
+    const char *options = json_get_text(build->reply.json, "options");
+    json_t *request = JSON("{s:s, s:i, s:O, s:s?}", "method", "load", "slot", (int)slot, "config", config,
+                           "options", options);
     if (!call(station, request, &build->reply.attached, 0, &reply, err))
         return false;
     station->loaded[slot] = identity;
