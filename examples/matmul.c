@@ -27,7 +27,7 @@ static cl_device_id find_device(void)
     cl_uint count = 0;
     check(clGetPlatformIDs(16, platforms, &count), "Finding an OpenCL driver");
     cl_device_id device = NULL;
-    for (cl_uint i = 0; i < 2 * count && !device; i++)
+    for (cl_uint i = 0; count && i < 2 * count && !device; i++)
         clGetDeviceIDs(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ALL, 1, &device,
                        NULL);
     return device;

@@ -54,7 +54,7 @@ void target_from_json(const json_t *json, struct target *out)
 
 static bool is_named(const struct target *device, size_t index, const char *word)
 {
-    if (str_eq(word, "all") || str_eq(word, device->hash.hex))
+    if (strcasecmp(word, "all") == 0 || strcmp(word, device->hash.hex) == 0)
         return true;
     if (strcasecmp(word, "gpu") == 0)
         return device->is_gpu;

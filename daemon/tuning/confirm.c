@@ -7,6 +7,8 @@
 #include "daemon/tuning/result.h"
 #include "daemon/tuning/simplify.h"
 
+#include <assert.h>
+
 enum { FINALISTS = 6, EXTRA_RACES = 2, CAREFUL_ATTEMPT = 2 };
 #define FINALIST_MARGIN 1.25
 
@@ -21,7 +23,7 @@ struct contest {
 static bool is_eligible(const struct contest *contest, const struct trial *trial)
 {
     const struct knobs *knobs = contest->task->knobs;
-    return trial_is_sound(trial) && (trial->rechecked || !contest->careful) &&
+    return trial && trial_is_sound(trial) && (trial->rechecked || !contest->careful) &&
            config_looks_like(knobs, trial->config, knobs->baseline) != contest->verdict->reads_parameters;
 }
 
@@ -97,6 +99,7 @@ static struct trial *title_holder(const struct contest *contest, const struct ra
                                   struct trial *winner, bool *clear)
 {
     struct trial *baseline = contest->task->baseline, *holder = baseline;
+    assert(baseline);
     struct trial *challengers[] = {contest->rival, contest->current[0], winner};
     *clear = true;
     for (size_t i = 0; i < COUNT(challengers); i++) {
@@ -144,7 +147,7 @@ static bool decide(struct contest *contest, struct error *err)
     if (!pick_winner(contest, &winner, err) || !enter_with_fallbacks(contest, &race, winner, err))
         return false;
 
-    struct trial *best = NULL;
+    struct trial *best = task->baseline;
     bool clear = false;
     for (int races = 0; !clear && races <= EXTRA_RACES; races++) {
         if (!race_run(task, &race, err))

@@ -27,8 +27,8 @@ static void try_removal(void *argument)
     if (knob_is_assumption(&task->knobs->list[removal->knob]) || trial_find(task, removal->config)) {
         if (!trial_for(task, removal->config, &removal->trial, &err))
             *removal->failure = err;
-    } else if (space_holds(task->knobs->space, removal->config)) {
-        /* This one only explains, so it gives way to the budget. */
+    } else if (!task->shift->run->choices.only && space_holds(task->knobs->space, removal->config)) {
+        /* This one only explains, so it gives way to the budget and to a list of what to try. */
         double deadline = task_deadline(task) - confirm_seconds(task) / 2;
         removal->trial =
             clock_now() < deadline ? trial_run(task, removal->config, false, deadline, &err) : NULL;
@@ -120,7 +120,7 @@ bool simplify(struct task *task, struct trial **winner, double *gains, struct er
     size_t useless[MOST_REMOVALS], useless_count = 0;
     struct trial *without_last = NULL;
     for (const struct removal *removal = removals; removal < removals + count; removal++) {
-        if (!trial_is_sound(removal->trial))
+        if (!removal->trial || !trial_is_sound(removal->trial))
             continue;
         const struct samples *without = race_samples(&race, removal->trial);
         bool idle = same_code(*winner, removal->trial);

@@ -78,8 +78,8 @@ bool trial_disqualify(struct task *task, struct trial *trial, struct error *err)
     /* Its duplicates are the same code. */
     for (size_t i = 0; i < task->trial_count; i++) {
         struct trial *other = task->trials[i];
-        if (other == task->baseline ||
-            (other != trial && !(*other->code.hex && str_eq(other->code.hex, trial->code.hex))))
+        bool is_alike = *other->code.hex ? str_eq(other->code.hex, trial->code.hex) : other == trial;
+        if (!is_alike || other == task->baseline)
             continue;
         other->outcome = outcome_of(cause.code);
         other->ms = INFINITY;
