@@ -47,9 +47,12 @@ static int run(char **words, struct invocation *invocation)
 {
     struct error err;
     const struct command *command = find_command(*words, &err);
-    AUTO_JSON *output = command && options_parse(command, words + 1, invocation, &err)
-                            ? command->run(invocation, &err)
-                            : NULL;
+    /* So that bad usage is told in JSON too. A wrapped program's arguments are its own. */
+    for (char **word = words; !(command && command->wraps_program) && *word && !str_eq(*word, "--"); word++)
+        invocation->json |= str_eq(*word, "--json");
+    bool parsed = command && options_parse(command, words + 1, invocation, &err);
+    invocation->json |= json_get_bool(invocation->options, "json");
+    AUTO_JSON *output = parsed ? command->run(invocation, &err) : NULL;
     if (!output) {
         say(stderr, "hone: %s\n", err.message);
         output = JSON("{s:s, s:s}", "error", error_name(err.code), "message", err.message);
@@ -73,9 +76,8 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     struct invocation invocation = {0};
     char **words = argv + 1;
-    for (char **word = words; *word && !str_eq(*word, "--"); word++)
-        invocation.json |= str_eq(*word, "--json");
-    words += str_eq(*words, "--json");
+    invocation.json = str_eq(*words, "--json");
+    words += invocation.json;
 
     char *help_for[] = {*words ? words[1] : NULL, "--help", NULL};
     if (str_eq(*words, "help") && words[1]) {

@@ -1,0 +1,228 @@
+#include "client/layer/describe.h"
+
+#include "common/base/text.h"
+
+#define NAMED(prefix, name) \
+    {                       \
+        prefix##name, #name \
+    }
+
+struct named {
+    cl_uint number;
+    const char *name;
+};
+
+static const struct {
+    const char *scalar;
+    cl_channel_type plain, normalized;
+} channel_types[] = {
+    {"char", CL_SIGNED_INT8, CL_SNORM_INT8},
+    {"uchar", CL_UNSIGNED_INT8, CL_UNORM_INT8},
+    {"short", CL_SIGNED_INT16, CL_SNORM_INT16},
+    {"ushort", CL_UNSIGNED_INT16, CL_UNORM_INT16},
+    {"int", CL_SIGNED_INT32},
+    {"uint", CL_UNSIGNED_INT32},
+    {"half", CL_HALF_FLOAT},
+    {"float", CL_FLOAT},
+};
+
+static const struct named channel_orders[] = {
+    NAMED(CL_, R),         NAMED(CL_, A),
+    NAMED(CL_, INTENSITY), NAMED(CL_, LUMINANCE),
+    NAMED(CL_, DEPTH),     NAMED(CL_, RG),
+    NAMED(CL_, RA),        NAMED(CL_, RGBA),
+    NAMED(CL_, BGRA),      NAMED(CL_, ARGB),
+    NAMED(CL_, ABGR),      NAMED(CL_, sRGBA),
+    NAMED(CL_, sBGRA),     {0},
+};
+
+static const struct named addressings[] = {
+    {CL_ADDRESS_NONE, "none"},
+    {CL_ADDRESS_CLAMP_TO_EDGE, "clamp_to_edge"},
+    {CL_ADDRESS_CLAMP, "clamp"},
+    {CL_ADDRESS_REPEAT, "repeat"},
+    {CL_ADDRESS_MIRRORED_REPEAT, "mirrored_repeat"},
+    {0},
+};
+
+static const char *name_of(const struct named *table, cl_uint number)
+{
+    while (table->name && table->number != number)
+        table++;
+    return table->name;
+}
+
+/* One argument, as declared and as given. */
+struct subject {
+    size_t index;
+    char name[256], type[256];
+    cl_kernel_arg_address_qualifier space;
+    const struct given *given;
+    struct description *description;
+    struct arena *arena;
+};
+
+static bool read_declaration(cl_kernel kernel, struct subject *arg)
+{
+    cl_uint i = arg->index;
+    return clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_NAME, sizeof arg->name, arg->name, NULL) ==
+               CL_SUCCESS &&
+           clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_TYPE_NAME, sizeof arg->type, arg->type, NULL) ==
+               CL_SUCCESS &&
+           clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof arg->space, &arg->space,
+                              NULL) == CL_SUCCESS &&
+           *arg->name && *arg->type && !strchr(arg->name, '/');
+}
+
+static cl_kernel make_probe(const struct routine *routine, cl_device_id device, struct error *err)
+{
+    struct program *program = routine->program;
+    if (!program->probe) {
+        AUTO(free)
+        char *options = str_format("%s -cl-kernel-arg-info -w", json_get_text(program->origin, "options"));
+        struct ocl_source source = {.text = json_get_text(program->origin, "source"), .options = options};
+        cl_program built = ocl_build(program->context, device, &source, err), none = NULL;
+        if (!built)
+            return NULL;
+        if (!atomic_compare_exchange_strong(&program->probe, &none, built))
+            clReleaseProgram(built);
+    }
+    return ocl_kernel(program->probe, routine->name, err);
+}
+
+/* A typedef or a struct is taken as bytes, and so must come out exactly the same. */
+static struct type element_type(const struct subject *arg)
+{
+    struct type type;
+    AUTO(free) char *name = mem_dup(arg->type, strcspn(arg->type, "*"));
+    if (!type_from_name(arg->arena, name, &type))
+        type_from_name(arg->arena, "uchar", &type);
+    return type;
+}
+
+static json_t *describe_block(const struct subject *arg, const char *key, size_t *size)
+{
+    struct type type = element_type(arg);
+    if (*size % type.size)
+        type_from_name(arg->arena, scalar_name(type.lanes[0].scalar), &type);
+    *size -= *size % type.size;
+    return JSON("{s:s, s:I}", "type", type.name, key, (json_int_t)(*size / type.size));
+}
+
+static json_t *describe_buffer(const struct subject *arg, cl_mem memory)
+{
+    struct content content = {arg->index, memory};
+    cl_mem_object_type kind = 0;
+    clGetMemObjectInfo(memory, CL_MEM_TYPE, sizeof kind, &kind, NULL);
+    clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof content.size, &content.size, NULL);
+    AUTO_JSON *json = describe_block(arg, "count", &content.size);
+    PUSH(arg->description->contents, arg->description->content_count) = content;
+    return kind == CL_MEM_OBJECT_BUFFER && content.size ? TAKE(json) : NULL;
+}
+
+static json_t *describe_image(const struct subject *arg, cl_mem memory, size_t dims)
+{
+    struct content content = {arg->index, memory, .region = {1, 1, 1}};
+    cl_image_format format = {0};
+    size_t pixel = 0, row = 0;
+    clGetImageInfo(memory, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
+    clGetImageInfo(memory, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL);
+    cl_channel_type channel = format.image_channel_data_type;
+    while (row < COUNT(channel_types) && channel_types[row].plain != channel &&
+           channel_types[row].normalized != channel)
+        row++;
+    const char *order = name_of(channel_orders, format.image_channel_order);
+    struct type lane;
+    if (!order || row == COUNT(channel_types) ||
+        !type_from_name(arg->arena, channel_types[row].scalar, &lane))
+        return NULL;
+    AUTO(free)
+    char *type = pixel > lane.size ? str_format("%s%zu", lane.name, pixel / lane.size) : str_dup(lane.name);
+    json_t *sizes = json_array();
+    content.size = pixel;
+    for (size_t i = 0; i < dims; i++) {
+        clGetImageInfo(memory, CL_IMAGE_WIDTH + i, sizeof(size_t), &content.region[i], NULL);
+        json_array_append_new(sizes, json_integer((json_int_t)content.region[i]));
+        content.size *= content.region[i];
+    }
+    PUSH(arg->description->contents, arg->description->content_count) = content;
+    return JSON("{s:s, s:o, s:b, s:s}", "type", type, "image", sizes, "normalized",
+                channel_types[row].normalized == channel, "channels", order);
+}
+
+static json_t *describe_sampler(cl_sampler sampler)
+{
+    cl_bool normalized = CL_FALSE;
+    cl_addressing_mode addressing = 0;
+    cl_filter_mode filter = 0;
+    clGetSamplerInfo(sampler, CL_SAMPLER_NORMALIZED_COORDS, sizeof normalized, &normalized, NULL);
+    clGetSamplerInfo(sampler, CL_SAMPLER_ADDRESSING_MODE, sizeof addressing, &addressing, NULL);
+    clGetSamplerInfo(sampler, CL_SAMPLER_FILTER_MODE, sizeof filter, &filter, NULL);
+    const char *name = name_of(addressings, addressing);
+    return name ? JSON("{s:{s:b, s:s, s:s}}", "sampler", "normalized", normalized, "addressing", name,
+                       "filter", filter == CL_FILTER_LINEAR ? "linear" : "nearest")
+                : NULL;
+}
+
+static json_t *describe_value(const struct subject *arg)
+{
+    struct type type;
+    bool is_known = type_from_name(arg->arena, arg->type, &type) && type.size == arg->given->size;
+    AUTO(free) char *hex = text_to_hex(arg->given->bytes, arg->given->size);
+    return JSON("{s:s*, s:{s:s}}", "type", is_known ? type.name : NULL, "value", "bytes", hex);
+}
+
+/* NULL if no job can have it. */
+static json_t *describe_arg(const struct subject *arg, bool is_null)
+{
+    size_t size = arg->given->size;
+    if (arg->space == CL_KERNEL_ARG_ADDRESS_LOCAL)
+        return describe_block(arg, "local", &size);
+    bool is_sampler = str_eq(arg->type, "sampler_t");
+    if (is_null || str_eq(arg->type, "queue_t"))
+        return NULL;
+    if (arg->space == CL_KERNEL_ARG_ADDRESS_PRIVATE && !is_sampler && !str_starts(arg->type, "image"))
+        return describe_value(arg);
+    void *handle;
+    memcpy(&handle, arg->given->bytes, sizeof handle);
+    if (!handle || size != sizeof handle)
+        return NULL;
+    if (is_sampler)
+        return describe_sampler(handle);
+    if (str_eq(arg->type, "image2d_t") || str_eq(arg->type, "image3d_t"))
+        return describe_image(arg, handle, str_eq(arg->type, "image3d_t") ? 3 : 2);
+    return describe_buffer(arg, handle);
+}
+
+bool describe_args(const struct kernel *kernel, cl_device_id device, struct description *out,
+                   struct error *err)
+{
+    __attribute__((cleanup(arena_clear))) struct arena arena = {0};
+    AUTO(clReleaseKernel) cl_kernel probe = NULL;
+    out->args = json_array();
+    for (size_t i = 0; i < kernel->routine->arg_count; i++) {
+        struct subject arg = {i, .given = &kernel->args[i], out, &arena};
+        if (!arg.given->is_set)
+            return FAIL(err, ERR_FAILED, "argument %zu is not set", i);
+        if (!read_declaration(kernel->registered.handle, &arg)) {
+            if (!probe && !(probe = make_probe(kernel->routine, device, err)))
+                return FAIL_AT(err, "its source does not build by itself");
+            if (!read_declaration(probe, &arg))
+                return FAIL(err, ERR_FAILED, "the driver does not tell its arguments' types");
+        }
+        AUTO_JSON *parts = describe_arg(&arg, kernel->slots[i].is_null);
+        if (!parts)
+            return FAIL(err, ERR_FAILED, "`%s %s` is NULL, or of a kind that no job can have", arg.type,
+                        arg.name);
+        json_t *json = JSON("{s:o}", "name", json_from_text(arg.name));
+        json_object_update(json, parts);
+        json_array_append_new(out->args, json);
+    }
+    return true;
+}
+
+void description_clear(struct description *description)
+{
+    json_decref(description->args);
+    free(description->contents);
+}

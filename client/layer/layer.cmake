@@ -1,0 +1,14 @@
+file(GLOB layer_sources CONFIGURE_DEPENDS layer/*.c)
+add_library(hone-layer MODULE ${layer_sources})
+# layer/next.c stands in for the ICD loader, so --as-needed drops that. Its threads may outlast a dlclose.
+target_link_libraries(hone-layer PRIVATE lib)
+target_link_options(hone-layer PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL -Wl,-z,nodelete)
+install(TARGETS hone-layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hone)
+
+file(RELATIVE_PATH layer_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hone)
+set_source_files_properties(cli/run_program.c PROPERTIES COMPILE_DEFINITIONS HONE_LAYER_FROM_BIN="${layer_from_bin}")
+target_sources(hone-cli PRIVATE layer/ledger.c)
+add_dependencies(hone-cli hone-layer)
+
+add_executable(plain-matmul ${PROJECT_SOURCE_DIR}/examples/plain-matmul.c)
+target_link_libraries(plain-matmul PkgConfig::OPENCL m)

@@ -1,0 +1,119 @@
+/* The OpenCL layer. It follows each program from its source to its launches, and swaps in a tuned variant
+ * where the guard allows. Whatever it does not understand, and any failure of its own, leaves the
+ * application's call as it was.
+ *
+ * In these files a cl* call goes to whatever lies below this layer: see next.c. */
+#pragma once
+
+#include "client/layer/ledger.h"
+#include "client/layer/registry.h"
+#include "client/lib/loadout.h"
+
+#include <CL/cl_icd.h>
+
+/* All are set before the first call is passed to the layer. */
+extern cl_icd_dispatch next;
+extern struct ledger *ledger; /* NULL unless under `hone run` or `hone capture` */
+extern const char *ledger_folder;
+
+/* Each puts its own entries in the layer's table. */
+void programs_hook(cl_icd_dispatch *table);
+void kernels_hook(cl_icd_dispatch *table);
+void launch_hook(cl_icd_dispatch *table);
+void queues_hook(cl_icd_dispatch *table);
+
+/* Its holders are the application's references and its kernels. */
+struct program {
+    struct registered registered;
+    cl_context context;
+    atomic_bool is_stale; /* built again under its kernels, which OpenCL forbids and a driver may allow */
+    atomic_size_t kernel_count;
+
+    char *text;                /* as the application gave it; NULL for a binary */
+    json_t *origin;            /* see origin.h; NULL if the program is passed through */
+    char *refusal;             /* why it is; NULL if memory ran out */
+    _Atomic(cl_program) probe; /* the same, built to tell its arguments' names and types */
+    _Atomic(struct routine *) routines;
+};
+
+/* Holds the program for a kernel. NULL if memory ran out. */
+struct program *program_hold(cl_program handle);
+void program_drop(struct program *program);
+
+enum { SPOT_BUCKETS = 64 };
+
+/* A kernel function, shared by all the cl_kernels of that name: some libraries make one for each launch. */
+struct routine {
+    struct routine *next;
+    struct program *program;
+    char *name;
+    size_t arg_count;
+
+    pthread_mutex_t mutex; /* recursive, since a driver may call back from inside a launch */
+    struct hash key;       /* empty until the first launch, and if the program is passed through */
+    struct shelf *shelves;
+    struct spot *spots[SPOT_BUCKETS];
+    size_t spot_count;
+};
+void routine_free(struct routine *routine);
+
+struct kernel {
+    struct registered registered;
+    struct routine *routine;
+    const char *refusal; /* its arguments are not all known */
+    uint64_t version;    /* the latest of its arguments' serials */
+    struct given *args;
+    struct slot {
+        uint64_t serial; /* unique to one clSetKernelArg in this process */
+        size_t room;
+        bool is_null, is_located;
+    } * slots;
+};
+
+/* NULL if the layer does not know it. */
+struct kernel *kernel_find(cl_kernel handle);
+/* NULL if the layer saw every argument being set; else why not. */
+const char *kernel_refusal(const struct kernel *kernel);
+/* Tells the guard where a memory argument lies. False if it has not the size of one. */
+bool kernel_locate(struct kernel *kernel, size_t arg, bool is_image);
+
+/* The launches of a routine on one device at one set of sizes. Under the routine's mutex. */
+struct spot {
+    struct spot *next;
+    cl_device_id device;
+    struct range range;
+    struct site *site; /* NULL without a ledger */
+
+    struct offer {
+        struct loadout *loadout;
+        uint64_t *sent; /* for each variant and argument, the serial that the variant has */
+    } * offers;
+    size_t offer_count;
+    char *lack; /* why there is none */
+
+    /* The choice for the arguments of this `version`. */
+    bool has_chosen;
+    uint64_t version;
+    struct offer *offer; /* NULL if no result covers them */
+    size_t variant;      /* the offer's last one means the application's own kernel */
+    const char *why, *told;
+};
+
+/* Finds or makes it, which may ask the daemon and load variants. NULL if memory ran out. */
+struct spot *spot_find(struct routine *routine, cl_device_id device, const struct range *range);
+
+/* A call of clEnqueueNDRangeKernel, but for the kernel and its sizes. */
+struct enqueue {
+    cl_command_queue queue;
+    cl_uint wait_count;
+    const cl_event *wait_list;
+    cl_event *event;
+};
+
+/* Makes the spot's choice for the kernel's present arguments. */
+void serve_choose(struct spot *spot, struct kernel *kernel);
+/* False, with `why` set, if the application's own kernel must run. */
+bool serve_launch(struct spot *spot, const struct kernel *kernel, const struct enqueue *call);
+
+/* Whether some user event is still unset, so that waiting for a queue might never end. */
+bool queues_may_be_gated(void);

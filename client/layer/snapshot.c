@@ -1,0 +1,263 @@
+#include "client/layer/snapshot.h"
+
+#include "client/layer/describe.h"
+#include "client/layer/scan.h"
+#include "client/layer/watch.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/variant/config.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A kernel may run only once, so first launches are recorded before anything is known of their time. They get
+ * half of the room, and the rest is kept for kernels that have shown that they matter. */
+enum { MOST_CAPTURES = 64, MOST_UNPROVEN_OF_A_KERNEL = 4, ROOM_IN_LAUNCHES = 4 };
+#define PROVEN_SHARE 0.05
+/* Commands may depend on something that the application does only after this launch. */
+#define WAIT_SECONDS 10.0
+
+struct snapshot {
+    struct site *site;
+    struct kernel *kernel;
+    cl_device_id device;
+    const struct range *range;
+    const struct enqueue *call;
+
+    bool is_proven;
+    bool is_hopeless; /* a later launch would fail in the same way */
+    uint64_t room;    /* taken from the ledger's */
+    char *folder;
+    struct description description;
+    cl_event launch;
+};
+
+static bool is_worth_trying(const struct site *site, bool *is_proven)
+{
+    *is_proven = site->timed && site_ms(site) >= PROVEN_SHARE * ledger_ms(ledger);
+    size_t siblings = 0;
+    for (const struct site *other = ledger->sites; other < ledger->sites + LEDGER_SITES; other++)
+        siblings += other->capture != CAPTURE_NONE && str_eq(other->key.hex, site->key.hex);
+    return *is_proven ? ledger->captures < MOST_CAPTURES
+                      : ledger->captures < MOST_CAPTURES / 2 && siblings < MOST_UNPROVEN_OF_A_KERNEL;
+}
+
+static bool take_room(struct snapshot *snapshot, struct error *err)
+{
+    const struct description *description = &snapshot->description;
+    struct rlimit files = {RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &files);
+    uint64_t size = 0;
+    for (size_t i = 0; i < description->content_count; i++)
+        size += description->contents[i].size;
+    if (size > ledger->most_bytes)
+        return FAIL(err, ERR_LIMIT, "its buffers hold %.0f MiB, which is more than --max-capture",
+                    (double)size / (1 << 20));
+    /* Passing that limit raises a signal. */
+    if (files.rlim_cur != RLIM_INFINITY && size + SOURCE_MAX_BYTES > files.rlim_cur)
+        return FAIL(err, ERR_LIMIT, "the limit on the size of files is too low to capture it");
+    snapshot->is_hopeless = false;
+    snapshot->room = 2 * size; /* outputs too */
+    uint64_t most = ROOM_IN_LAUNCHES * ledger->most_bytes / (snapshot->is_proven ? 1 : 2);
+    return (ledger->captured_bytes += snapshot->room) <= most ||
+           FAIL(err, ERR_LIMIT, "there was no room left to capture it");
+}
+
+/* clWaitForEvents has no deadline. */
+static bool completes(cl_command_queue queue, cl_event event)
+{
+    cl_int state = CL_QUEUED;
+    double deadline = clock_now() + WAIT_SECONDS;
+    clFlush(queue);
+    while (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) ==
+               CL_SUCCESS &&
+           state > CL_COMPLETE && clock_now() < deadline)
+        usleep(200);
+    return state == CL_COMPLETE;
+}
+
+static bool await_turn(const struct enqueue *call, struct error *err)
+{
+    AUTO(clReleaseEvent) cl_event marker = NULL;
+    return (clEnqueueMarkerWithWaitList(call->queue, call->wait_count, call->wait_list, &marker) ==
+                CL_SUCCESS &&
+            completes(call->queue, marker)) ||
+           FAIL(err, ERR_TIMEOUT, "the commands before it did not end in time to capture it");
+}
+
+DEFINE_AUTO(cl_mem, clReleaseMemObject)
+
+static cl_int read_content(const struct snapshot *snapshot, const struct content *content, void *out)
+{
+    static const size_t corner[3];
+    cl_command_queue queue = snapshot->call->queue;
+    cl_mem memory = content->memory;
+    cl_mem_flags flags = 0;
+    clGetMemObjectInfo(memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    if (!(flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY)))
+        return content->region[0]
+                   ? clEnqueueReadImage(queue, memory, CL_TRUE, corner, content->region, 0, 0, out, 0, NULL,
+                                        NULL)
+                   : clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, content->size, out, 0, NULL, NULL);
+
+    cl_int status;
+    AUTO(clReleaseMemObject)
+    cl_mem copy =
+        clCreateBuffer(snapshot->kernel->routine->program->context, 0, content->size, NULL, &status);
+    AUTO(clReleaseEvent) cl_event copied = NULL;
+    if (copy)
+        status = content->region[0]
+                     ? clEnqueueCopyImageToBuffer(queue, memory, copy, corner, content->region, 0, 0, NULL,
+                                                  &copied)
+                     : clEnqueueCopyBuffer(queue, memory, copy, 0, 0, content->size, 0, NULL, &copied);
+    return status == CL_SUCCESS
+               ? clEnqueueReadBuffer(queue, copy, CL_TRUE, 0, content->size, out, 1, &copied, NULL)
+               : status;
+}
+
+static bool save_file(const struct snapshot *snapshot, const char *name, const void *bytes, size_t size,
+                      struct error *err)
+{
+    AUTO(free) char *path = path_join(snapshot->folder, name);
+    return file_write(path, bytes, size, err);
+}
+
+/* Saves each argument's contents, if they are not what they were, as its "fill" or its "expect". */
+static bool save_contents(struct snapshot *snapshot, const char *key, const char *ending, struct error *err)
+{
+    for (size_t i = 0; i < snapshot->description.content_count; i++) {
+        struct content *content = &snapshot->description.contents[i];
+        json_t *arg = json_array_get(snapshot->description.args, content->arg);
+        AUTO(free) char *name = str_format("%s%s", json_get_text(arg, "name"), ending);
+        AUTO(free) void *bytes = malloc(content->size);
+        if (!ocl_check(bytes ? read_content(snapshot, content, bytes) : CL_OUT_OF_HOST_MEMORY, ERR_DEVICE,
+                       "reading a buffer to capture it", err))
+            return false;
+        struct hash hash = hash_bytes(bytes, content->size);
+        if (str_eq(hash.hex, content->before.hex))
+            continue;
+        content->before = hash;
+        if (!save_file(snapshot, name, bytes, content->size, err))
+            return false;
+        json_object_set_new(arg, key, JSON("{s:s}", "file", name));
+    }
+    return true;
+}
+
+static void note_memory(const struct snapshot *snapshot)
+{
+    const struct description *description = &snapshot->description;
+    for (const struct content *at = description->contents;
+         at < description->contents + description->content_count; at++)
+        snapshot->site->traits[at->arg] |= TRAIT_MEMORY | (at->region[0] ? TRAIT_IMAGE : 0);
+    pthread_mutex_lock(&snapshot->kernel->routine->mutex);
+    watch_overlaps(snapshot->site, snapshot->kernel);
+    pthread_mutex_unlock(&snapshot->kernel->routine->mutex);
+}
+
+static bool save_inputs(void *argument, struct error *err)
+{
+    struct snapshot *snapshot = argument;
+    if (queues_may_be_gated())
+        return FAIL(err, ERR_FAILED, "a user event was pending at each launch, so none could be captured");
+    snapshot->is_hopeless = true;
+    if (!describe_args(snapshot->kernel, snapshot->device, &snapshot->description, err) ||
+        !take_room(snapshot, err))
+        return false;
+    note_memory(snapshot);
+    snapshot->is_hopeless = true;
+    snapshot->folder = ledger_capture_folder(ledger_folder, ledger, snapshot->site);
+    /* Not its parents: if they are gone, so is `hone run`. */
+    return (mkdir(snapshot->folder, 0700) == 0 || FAIL_ERRNO(err, snapshot->folder)) &&
+           await_turn(snapshot->call, err) && save_contents(snapshot, "fill", ".bin", err);
+}
+
+/* A job's buffers are apart, so it need not give what overlapping ones gave. */
+static bool can_expect_outputs(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->kernel->routine->arg_count; i++)
+        if (snapshot->site->traits[i] & TRAIT_OVERLAPS)
+            return false;
+    return completes(snapshot->call->queue, snapshot->launch);
+}
+
+static bool save_launch(void *argument, struct error *err)
+{
+    struct snapshot *snapshot = argument;
+    if (can_expect_outputs(snapshot) && !save_contents(snapshot, "expect", ".expected.bin", err))
+        return false;
+    const struct routine *routine = snapshot->kernel->routine;
+    const struct range *range = snapshot->range;
+    const char *source = json_get_text(routine->program->origin, "source");
+    const char *options = json_get_text(routine->program->origin, "options");
+    AUTO_JSON *launch =
+        JSON("{s:s, s:o, s:s*, s:O, s:o, s:o, s:o, s:b}", "source", SOURCE_FILE, "kernel",
+             json_from_text(routine->name), "options", *options ? options : NULL, "args",
+             snapshot->description.args, "global", sizes_to_json(range->global, range->dims), "local",
+             sizes_to_json(range->local, range->dims), "offset", sizes_to_json(range->offset, range->dims),
+             LAUNCH_ANY_LOCAL, !scan_may_see_groups(source, options, routine->name));
+    AUTO(free) char *text = json_compact(launch);
+    return save_file(snapshot, SOURCE_FILE, source, strlen(source), err) &&
+           save_file(snapshot, LAUNCH_FILE, text, strlen(text), err);
+}
+
+static bool remove_files(void *folder, struct error *err)
+{
+    (void)err;
+    folder_remove(folder);
+    return true;
+}
+
+/* `failure` is NULL if the launch is now recorded. */
+static void finish(struct snapshot *snapshot, const char *failure)
+{
+    if (failure) {
+        watch_tell(snapshot->site, failure);
+        if (snapshot->folder)
+            guarded(remove_files, snapshot->folder);
+        ledger->captured_bytes -= snapshot->room;
+        ledger->captures--;
+    }
+    snapshot->site->capture = !failure                ? CAPTURE_DONE
+                              : snapshot->is_hopeless ? CAPTURE_REFUSED
+                                                      : CAPTURE_NONE;
+    description_clear(&snapshot->description);
+    free(snapshot->folder);
+    free(snapshot);
+}
+
+struct snapshot *snapshot_begin(struct site *site, struct kernel *kernel, cl_device_id device,
+                                const struct range *range, const struct enqueue *call)
+{
+    uint64_t missed = ++site->missed;
+    bool is_proven;
+    /* Only at each doubling, so that a launch that is never captured costs next to nothing. */
+    if ((missed & (missed - 1)) || site->capture != CAPTURE_NONE || site->is_catch_all || !*site->key.hex)
+        return NULL;
+    if (!is_worth_trying(site, &is_proven)) {
+        watch_tell(site, "too many other launches had been captured");
+        return NULL;
+    }
+    struct snapshot *snapshot = malloc(sizeof *snapshot);
+    if (!snapshot ||
+        !atomic_compare_exchange_strong(&site->capture, &(enum capture){CAPTURE_NONE}, CAPTURE_UNDER_WAY)) {
+        free(snapshot);
+        return NULL;
+    }
+    *snapshot = (struct snapshot){site, kernel, device, range, call, is_proven};
+    ledger->captures++;
+    if (guarded(save_inputs, snapshot) == CL_SUCCESS)
+        return snapshot;
+    finish(snapshot, hone_last_error());
+    return NULL;
+}
+
+void snapshot_end(struct snapshot *snapshot, cl_event launch)
+{
+    snapshot->launch = launch;
+    snapshot->is_hopeless = launch;
+    finish(snapshot, !launch                                        ? "the driver refused its launch"
+                     : guarded(save_launch, snapshot) == CL_SUCCESS ? NULL
+                                                                    : hone_last_error());
+}
