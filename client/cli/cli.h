@@ -60,6 +60,8 @@ bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, str
 /* Follows a job to its end, showing progress on a terminal, and returns the last Watch reply. With `cancel`,
  * Ctrl-C cancels the job. */
 json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err);
+/* From now on, Ctrl-C or SIGTERM waits for progress_follow to act on it. */
+void progress_catch_interrupts(void);
 /* {"job", "results"} from that reply. A job that failed is an error, or with some results an exit status. */
 json_t *progress_outcome(struct invocation *invocation, int64_t id, const json_t *report, struct error *err);
 void summary_print(const json_t *output);

@@ -20,6 +20,14 @@ static void on_interrupt(int number)
     interrupted = true;
 }
 
+void progress_catch_interrupts(void)
+{
+    /* A second Ctrl-C ends this program at once. */
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
 static char *describe(const json_t *task)
 {
     json_int_t trials = 0;
@@ -75,12 +83,8 @@ static bool cancel_job(int64_t id, struct error *err)
 json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err)
 {
     struct client *client = &invocation->client;
-    /* A second Ctrl-C ends this program at once. */
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND};
-    if (cancel) {
-        sigaction(SIGINT, &action, NULL);
-        sigaction(SIGTERM, &action, NULL);
-    }
+    if (cancel)
+        progress_catch_interrupts();
     if (!client_connect_or_start(client, err) ||
         !client_send(client, "Watch", JSON("{s:I}", "id", (json_int_t)id), CALL_MORE, NULL,
                      clock_now() + SILENCE_SECONDS, err))

@@ -52,6 +52,11 @@ const char *show_ms(double ms)
     return keep(str_format("%.*f ms", (int)fmax(0, 3 - floor(log10(fmax(ms, 0.1)))), ms));
 }
 
+const char *show_count(int64_t count, const char *noun)
+{
+    return keep(str_format("%lld %s%s", (long long)count, noun, count == 1 ? "" : "s"));
+}
+
 static char *value_text(const json_t *value)
 {
     if (!value || json_is_null(value))

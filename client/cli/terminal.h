@@ -11,6 +11,8 @@ void say(FILE *stream, const char *format, ...) PRINTF(2, 3);
 
 /* Each returns text that lasts for the next few calls. */
 const char *show_ms(double ms);
+/* "1 trial", "2 trials". */
+const char *show_count(int64_t count, const char *noun);
 /* "m=8192 n=8192"; "-" for an empty object. */
 const char *show_pairs(const json_t *object);
 /* A string as it is, a missing value as "-", and anything else as JSON. */

@@ -1,5 +1,6 @@
 /* The commands that submit a job or follow one. */
-#include "client/cli/cli.h"
+#include "client/cli/export.h"
+#include "client/cli/shard.h"
 #include "client/cli/terminal.h"
 #include "common/base/file.h"
 #include "common/job/document.h"
@@ -41,21 +42,43 @@ static json_t *follow(struct invocation *invocation, int64_t id, bool cancel, st
     return report ? progress_outcome(invocation, id, report, err) : NULL;
 }
 
-static json_t *submit(struct invocation *invocation, bool check, struct error *err)
+/* Submits the job, and follows it unless told to detach. */
+static json_t *carry_out(struct invocation *invocation, const struct job *job, json_t *settings,
+                         struct error *err)
 {
-    AUTO(job_free) struct job *job = job_open(invocation->operands[0], err);
-    AUTO_JSON *settings = job ? make_settings(invocation, job, err) : NULL;
-    if (!settings)
-        return NULL;
-    if (check)
-        json_object_update_new(settings, JSON("{s:b, s:s}", "check", true, "cause", "check"));
     AUTO(free) char *folder = path_folder(invocation->operands[0]);
     int64_t id;
     if (!client_submit(&invocation->client, job, folder, settings, false, SUBMIT_SECONDS, &id, err))
         return NULL;
     if (json_get_bool(invocation->options, "detach"))
         return JSON("{s:I, s:[], s:b}", "job", (json_int_t)id, "results", "detached", true);
-    json_t *output = follow(invocation, id, true, err);
+    return follow(invocation, id, true, err);
+}
+
+static json_t *carry_out_shard(struct invocation *invocation, const struct job *job, json_t *settings,
+                               struct error *err)
+{
+    struct shard shard;
+    if (!shard_start(&shard, invocation, err))
+        return NULL;
+    json_object_update_new(settings, JSON("{s:I, s:I}", "shard", shard.number, "shards", shard.count));
+    return shard_finish(&shard, invocation, carry_out(invocation, job, settings, err), err);
+}
+
+static json_t *submit(struct invocation *invocation, bool check, struct error *err)
+{
+    bool sharded = json_object_get(invocation->options, "shard");
+    if (json_object_get(invocation->options, "output") && !sharded) {
+        error_set(err, ERR_USAGE, "--output goes with --shard; otherwise `hone export` writes a bundle");
+        return NULL;
+    }
+    AUTO(job_free) struct job *job = job_open(invocation->operands[0], err);
+    AUTO_JSON *settings = job ? make_settings(invocation, job, err) : NULL;
+    if (!settings)
+        return NULL;
+    if (check)
+        json_object_update_new(settings, JSON("{s:b, s:s}", "check", true, "cause", "check"));
+    json_t *output = (sharded ? carry_out_shard : carry_out)(invocation, job, settings, err);
     if (output && check)
         json_object_update_new(output, JSON("{s:s, s:s}", "key", job->key.hex, "shape", job->shape.hex));
     return output;
@@ -130,6 +153,8 @@ void summary_print(const json_t *output)
             puts("  served    only to callers that read the parameters which the host sees");
         print_trials(result);
     }
+    if (json_object_get(output, "bundle"))
+        export_print(json_object_get(output, "bundle"));
 }
 
 static void print_check(const json_t *output)
@@ -159,6 +184,8 @@ static const struct option tune_options[] = {
     {"strategy", "NAME", "model (the default), random or exhaustive"},
     {"seed", "N", "seed of the search", OPTION_WHOLE},
     {"configs", "FILE", "try only the configs in this JSON list"},
+    {"shard", "K/N", "search only part K of N, with a daemon that ends with the command"},
+    {"output", "FILE", "with --shard: write a bundle, and leave your database alone"},
     {0},
 };
 

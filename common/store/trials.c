@@ -79,7 +79,7 @@ bool store_each_trial(struct store *store, int64_t study_id, visit_trial *visit,
     AUTO_ROWS rows = sql_query(
         store,
         "SELECT job_id, config, stage = 'confirm', outcome, attempts, runs, ms, spread, build_ms, limit_s,"
-        " elapsed_s, code, detail, resources FROM trial WHERE study_id = ? ORDER BY id",
+        " elapsed_s, code, detail, resources, imported FROM trial WHERE study_id = ? ORDER BY id",
         "i", study_id);
     while (rows_next(&rows)) {
         AUTO_JSON *config = row_json(&rows, 1), *resources = row_json(&rows, 13);
@@ -100,7 +100,8 @@ bool store_each_trial(struct store *store, int64_t study_id, visit_trial *visit,
                                            .elapsed_s = row_number(&rows, 10),
                                            .code = row_text(&rows, 11),
                                            .detail = row_text(&rows, 12),
-                                           .resources = json_is_null(resources) ? NULL : resources});
+                                           .resources = json_is_null(resources) ? NULL : resources,
+                                           .imported = row_int(&rows, 14)});
     }
     return rows_ok(&rows, err);
 }

@@ -37,6 +37,7 @@ struct trial_row {
     double ms, spread, build_ms, limit_s, elapsed_s; /* NAN where there is none */
     const char *code, *detail;
     const json_t *resources;
+    bool imported; /* measured on another host; only ever read */
 };
 
 bool store_add_target(struct store *store, const struct target *target, int64_t *id, struct error *err);

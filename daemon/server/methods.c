@@ -46,7 +46,7 @@ static json_t *method_lookup(const struct call *call, struct error *err)
     /* A caller on a driver that the daemon has not seen is how a running daemon learns of an update. */
     for (size_t i = 0; i < json_array_size(answers); i++)
         if (str_eq(json_get_text(json_array_get(answers, i), "match"), "borrowed"))
-            renew_soon(&server_errands);
+            renew_request();
     return reply;
 }
 
@@ -61,10 +61,10 @@ static const struct {
     {"Status", method_status, ANYONE},     {"Devices", method_devices, ANYONE},
     {"Watch", method_watch, ANYONE},       {"Cancel", method_cancel, ANYONE},
     {"Forget", method_forget, ANYONE},     {"Submit", method_submit, SUBMITTERS},
-    {"Upload", method_upload, SUBMITTERS}, {"Publish", method_publish, ADMINS},
-    {"Pause", method_pause, ADMINS},       {"Resume", method_resume, ADMINS},
-    {"Backup", method_backup, ADMINS},     {"Collect", method_collect, ADMINS},
-    {"Stop", method_stop, ADMINS},
+    {"Upload", method_upload, SUBMITTERS}, {"Import", method_import, SUBMITTERS},
+    {"Publish", method_publish, ADMINS},   {"Pause", method_pause, ADMINS},
+    {"Resume", method_resume, ADMINS},     {"Backup", method_backup, ADMINS},
+    {"Collect", method_collect, ADMINS},   {"Stop", method_stop, ADMINS},
 };
 
 static bool check_right(const struct peer *peer, const char *name, enum right right, struct error *err)

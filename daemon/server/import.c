@@ -1,0 +1,144 @@
+/* The Import method: check every bundle, merge them in one transaction, then queue the races. */
+#include "daemon/runtime/db.h"
+#include "daemon/runtime/folders.h"
+#include "daemon/runtime/log.h"
+#include "daemon/server/cargo.h"
+#include "daemon/server/methods.h"
+#include "daemon/tuning/contend.h"
+#include "daemon/tuning/renew.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+struct import {
+    const json_t *bundles;
+    int64_t owner;
+    struct cargo cargo;
+    struct store *store;
+    json_t *missing, *results, *races;
+    int64_t trials;
+    struct error *err;
+    bool ok;
+};
+
+static void note_missing(struct import *import, const json_t *files)
+{
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        json_t *hash = json_object_get(json_array_get(files, i), "hash");
+        AUTO(free) char *path = folders_data_path(import->owner, json_string_value(hash));
+        /* Touched, so that it is not collected before its job is stored. */
+        if (utimensat(AT_FDCWD, path, NULL, 0) < 0)
+            json_array_append(import->missing, hash);
+    }
+}
+
+static void read_bundles(void *argument)
+{
+    struct import *import = argument;
+    import->ok = true;
+    for (size_t i = 0; import->ok && i < json_array_size(import->bundles); i++) {
+        json_t *bundle = json_array_get(import->bundles, i);
+        const char *name = json_get_text(bundle, "name");
+        import->ok = cargo_add_bundle(&import->cargo, bundle, import->owner, import->err) ||
+                     FAIL_AT(import->err, "%s", name ? name : "bundle");
+        if (import->ok)
+            note_missing(import, json_object_get(bundle, "data"));
+    }
+}
+
+static json_t *describe(const struct arrival *arrival)
+{
+    return JSON("{s:s, s:s, s:s, s:O}", "kernel", arrival->job->kernel, "device", arrival->target.name,
+                "driver", arrival->target.driver_version, "problem", arrival->problem);
+}
+
+static bool merge_parcel(struct import *import, struct parcel *parcel, struct error *err)
+{
+    if (!store_merge_study(import->store, &parcel->arrival, err))
+        return false;
+    for (size_t i = 0; i < json_array_size(parcel->trials); i++)
+        if (!store_merge_trial(import->store, &parcel->arrival, json_array_get(parcel->trials, i),
+                               &import->trials, err))
+            return false;
+    for (size_t i = 0; i < json_array_size(parcel->results); i++) {
+        const json_t *result = json_array_get(parcel->results, i);
+        const char *action = store_merge_result(import->store, &parcel->arrival, result, err);
+        if (!action)
+            return false;
+        json_t *entry = describe(&parcel->arrival);
+        json_object_update_new(
+            entry,
+            JSON("{s:s, s:O, s:f, s:O}", "action", action, "config",
+                 json_object_get(json_array_get(json_object_get(result, "variants"), 0), "config"), "speedup",
+                 json_get_number(result, "baseline_ms") / json_get_number(result, "best_ms"),
+                 "reads_parameters", json_object_get(result, "reads_parameters")));
+        json_array_append_new(import->results, entry);
+    }
+    return true;
+}
+
+static void merge_cargo(void *argument)
+{
+    struct import *import = argument;
+    for (size_t i = 0; import->ok && i < import->cargo.parcel_count; i++)
+        import->ok = merge_parcel(import, &import->cargo.parcels[i], import->err);
+}
+
+static bool queue_races(struct import *import, struct error *err)
+{
+    AUTO_JSON *seen = json_object();
+    for (size_t i = 0; i < import->cargo.parcel_count; i++) {
+        const struct arrival *arrival = &import->cargo.parcels[i].arrival;
+        AUTO(free)
+        char *place = str_format("%s %s %s", arrival->job->key.hex, arrival->target.hash.hex,
+                                 hash_json(arrival->problem).hex);
+        if (json_object_get(seen, place))
+            continue;
+        json_object_set_new(seen, place, json_true());
+        AUTO_JSON *race = describe(arrival);
+        if (!contend(arrival, race, err))
+            return FAIL_AT(err, "the bundles were imported, but a race was not queued");
+        if (json_object_get(race, "configs"))
+            json_array_append(import->races, race);
+        fiber_yield();
+    }
+    return true;
+}
+
+static bool carry_out(struct import *import, struct error *err)
+{
+    if (!json_is_array(import->bundles))
+        return FAIL(err, ERR_USAGE, "bundles: must be a list");
+    fiber_offload(read_bundles, import);
+    if (!import->ok || json_array_size(import->missing))
+        return import->ok;
+    if (!(import->store = db_begin(err)))
+        return false;
+    fiber_offload(merge_cargo, import);
+    if (!db_end(import->ok, err))
+        return false;
+    log_line(LEVEL_INFO, "user %lld imported %zu results", (long long)import->owner,
+             json_array_size(import->results));
+    /* Some may be for this device under another driver. */
+    renew_request();
+    return queue_races(import, err);
+}
+
+json_t *method_import(const struct call *call, struct error *err)
+{
+    AUTO_JSON *missing = json_array(), *results = json_array(), *races = json_array();
+    struct import import = {json_object_get(call->parameters, "bundles"),
+                            call->peer->uid,
+                            .missing = missing,
+                            .results = results,
+                            .races = races,
+                            .err = err};
+    lock_take(&call->peer->caller->pool);
+    bool ok =
+        (!stop_requested || FAIL(err, ERR_NO_DAEMON, "the daemon is stopping")) && carry_out(&import, err);
+    lock_give(&call->peer->caller->pool);
+    cargo_clear(&import.cargo);
+    return ok ? JSON("{s:O, s:O, s:I, s:O}", "missing", missing, "results", results, "trials",
+                     (json_int_t)import.trials, "races", races)
+              : NULL;
+}
