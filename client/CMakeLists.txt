@@ -1,6 +1,8 @@
 hone_module(core core ocl store wire variant ${CMAKE_DL_LIBS})
 hone_module(lib lib core Threads::Threads)
 
+file(GLOB report_parts CONFIGURE_DEPENDS cli/report/*)
+hone_embed(${report_parts})
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(hone-cli ${cli_sources})
 set_target_properties(hone-cli PROPERTIES OUTPUT_NAME hone)
