@@ -1,6 +1,7 @@
 /* Starting this user's own daemon. Its messages go to honed.log beside the database. */
-#include "client/core/client.h"
+#include "client/core/start.h"
 
+#include "client/core/client.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 
@@ -19,8 +20,7 @@ enum { ALIVE_FD = 3, LONGEST_LOG = 1 << 20 };
 #define RIVAL "another honed is already running"
 #define IDLE_SECONDS "300"
 
-/* Beside this program, or near this library, or else on the PATH. */
-static char *find_daemon(void)
+char *client_daemon_program(void)
 {
     Dl_info library = {0};
     dladdr(INTERFACE, &library);
@@ -55,7 +55,7 @@ static int spawn_orphan(char *const *arguments, const posix_spawn_file_actions_t
 /* The daemon holds `alive` for as long as it runs. */
 static bool spawn_daemon(const struct places *places, int log, int alive, struct error *err)
 {
-    AUTO(free) char *program = find_daemon();
+    AUTO(free) char *program = client_daemon_program();
     const char *arguments[] = {program,       "--socket",    places->socket, "--state-dir", places->state,
                                "--cache-dir", places->cache, "--idle-exit",  IDLE_SECONDS,  NULL};
     posix_spawn_file_actions_t actions;

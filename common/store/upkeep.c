@@ -45,15 +45,50 @@ bool store_forget(struct store *store, const struct selection *selection, int64_
 #undef SELECTION
 }
 
+/* Gives 0 for a result that has no job. */
+static bool publish_job(struct store *store, int64_t result_id, int64_t *copy_id, struct error *err)
+{
+#define ITS_JOB                                                                        \
+    " FROM result r JOIN job j ON j.id = r.job_id JOIN kernel k ON k.id = j.kernel_id" \
+    " JOIN source s ON s.id = j.source_id WHERE r.id = ? AND r.owner <> -1"
+    return sql_run(store, err,
+                   "INSERT OR IGNORE INTO kernel (owner, key, name) SELECT -1, k.key, k.name" ITS_JOB, "i",
+                   result_id) &&
+           sql_run(store, err,
+                   "INSERT OR IGNORE INTO source (owner, hash, files) SELECT -1, s.hash, s.files" ITS_JOB,
+                   "i", result_id) &&
+           sql_int(store, copy_id, err,
+                   "INSERT INTO job (owner, kernel_id, source_id, name, document, data, settings, state,"
+                   " submitted_at, finished_at)"
+                   " SELECT -1, (SELECT id FROM kernel WHERE owner = -1 AND key = k.key),"
+                   " (SELECT id FROM source WHERE owner = -1 AND hash = s.hash),"
+                   " k.name, j.document, j.data, j.settings, 'done', " SQL_NOW ", " SQL_NOW ITS_JOB
+                   " RETURNING id",
+                   "i", result_id);
+#undef ITS_JOB
+}
+
+json_t *store_result_data(struct store *store, int64_t result_id, struct error *err)
+{
+    return sql_objects(
+        store, err,
+        "SELECT j.owner, value AS hash FROM result r JOIN job j ON j.id = r.job_id, json_each(j.data)"
+        " WHERE r.id = ?",
+        "i", result_id);
+}
+
 bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, struct error *err)
 {
 #define COPIED                                                                                            \
     "key, target_id, problem, reads_parameters, shape, kernel_id, baseline_ms, baseline_spread, best_ms," \
-    " best_spread, changes, confirmed_at"
-    if (!sql_run(store, err,
-                 "INSERT OR REPLACE INTO result (owner, " COPIED ") SELECT -1, " COPIED " FROM result"
+    " best_spread, changes, confirmed_at, imported"
+    int64_t job_id;
+    if (!publish_job(store, result_id, &job_id, err) ||
+        !sql_run(store, err,
+                 "INSERT OR REPLACE INTO result (owner, job_id, " COPIED ") SELECT -1, ?, " COPIED
+                 " FROM result"
                  " WHERE id = ? AND owner <> -1",
-                 "i", result_id))
+                 "ni", job_id, result_id))
         return false;
 #undef COPIED
     if (!sqlite3_changes(store->db))

@@ -13,7 +13,10 @@ struct selection {
  * trials that never came to a result go too. */
 bool store_forget(struct store *store, const struct selection *selection, int64_t *count, struct error *err);
 
-/* Copies anyone's result to OWNER_EVERYONE, so that its owner cannot change what others are served. */
+/* [{"owner", "hash"}] of the data files of a result's job. */
+json_t *store_result_data(struct store *store, int64_t result_id, struct error *err);
+/* Copies anyone's result to OWNER_EVERYONE, so that its owner cannot change what others are served. Its job
+ * is copied too, for the layer to read and for a new driver to tune again. */
 bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, struct error *err);
 
 /* Removes jobs that ended over `seconds` ago and left nothing behind, then sources that no job has. */

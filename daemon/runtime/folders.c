@@ -45,6 +45,15 @@ char *folders_data_path(int64_t owner, const char *hash)
     return str_format("%s/data/%lld/%s", settings.places.state, (long long)owner, hash);
 }
 
+bool folders_publish_data(int64_t owner, const char *hash, struct error *err)
+{
+    AUTO(free) char *from = folders_data_path(owner, hash), *to = folders_data_path(OWNER_EVERYONE, hash);
+    AUTO(free) char *folder = path_folder(to);
+    /* Touched, so that a collection under way spares the link. */
+    return utimensat(AT_FDCWD, from, NULL, 0) < 0 ||
+           (folder_make(folder, err) && (link(from, to) == 0 || errno == EEXIST || FAIL_ERRNO(err, to)));
+}
+
 char *folders_hold_cache(int64_t owner, const char *key, struct error *err)
 {
     AUTO(free) char *path = str_format("%s/%lld-%s", settings.places.cache, (long long)owner, key);
@@ -117,6 +126,7 @@ static int newest_first(const void *left, const void *right)
 static bool is_ours(const char *path)
 {
     const char *name = basename(path);
+    name += str_starts(name, "-1-"); /* OWNER_EVERYONE */
     size_t digits = strspn(name, "0123456789");
     return digits && name[digits] == '-' && hash_is_valid(name + digits + 1);
 }

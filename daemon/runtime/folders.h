@@ -13,6 +13,9 @@ bool folders_start(struct error *err);
 /* The caller frees. */
 char *folders_data_path(int64_t owner, const char *hash);
 
+/* Gives OWNER_EVERYONE a link to an owner's data file, unless that is gone. */
+bool folders_publish_data(int64_t owner, const char *hash, struct error *err);
+
 /* The bytes on disk of all within a folder. Blocks: call it on the thread pool. */
 int64_t folders_size(const char *folder);
 

@@ -86,12 +86,23 @@ json_t *method_forget(const struct call *call, struct error *err)
                : NULL;
 }
 
+static bool publish(struct store *store, int64_t id, int64_t *copy, struct error *err)
+{
+    AUTO_JSON *files = store_result_data(store, id, err);
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        if (!folders_publish_data(json_get_int(file, "owner"), json_get_text(file, "hash"), err))
+            return false;
+    }
+    return files && store_publish(store, id, copy, err);
+}
+
 json_t *method_publish(const struct call *call, struct error *err)
 {
     json_int_t id;
     int64_t copy = 0;
     struct store *store = call_read(call, err, "{s:I}", "id", &id) ? db_begin(err) : NULL;
-    if (!store || !db_end(store_publish(store, id, &copy, err), err))
+    if (!store || !db_end(publish(store, id, &copy, err), err))
         return NULL;
     log_line(LEVEL_INFO, "result %lld published as %lld", (long long)id, (long long)copy);
     return JSON("{s:I}", "id", (json_int_t)copy);

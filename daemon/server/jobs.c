@@ -32,7 +32,7 @@ json_t *method_submit(const struct call *call, struct error *err)
     struct submission submission = {call->peer->uid, name ? name : "job", document, files, data, settings};
     int64_t id;
     lock_take(&call->peer->caller->pool);
-    bool ok = (!stop_requested || FAIL(err, ERR_NO_DAEMON, "the daemon is stopping")) &&
+    bool ok = (!stop_requested || FAIL(err, ERR_FAILED, "the daemon is stopping")) &&
               queue_submit(&submission, json_get_bool(call->parameters, "once"), &id, missing, err);
     lock_give(&call->peer->caller->pool);
     return ok ? JSON("{s:o*, s:O}", "id", id ? json_integer(id) : NULL, "missing", missing) : NULL;
@@ -100,6 +100,8 @@ json_t *method_cancel(const struct call *call, struct error *err)
     if (!call_read(call, err, "{s:I}", "id", &id))
         return NULL;
     AUTO(queue_release) struct run *run = queue_hold(call->peer->uid, id);
+    if (!run && call->peer->is_admin)
+        run = queue_hold(OWNER_EVERYONE, id);
     AUTO_JSON *job = run ? NULL : find_job(call, id, err);
     if (run)
         queue_cancel(run);

@@ -27,6 +27,7 @@ struct connection {
     struct link link; /* first, so that the link's wait finds the connection */
     struct peer peer;
     size_t parsed_bytes, charged_bytes; /* for the call under way */
+    const json_t *unweighed;            /* the reply being sent, until its client first stalls */
     struct error refusal;               /* why the link failed, where the link cannot know */
     LIST_ENTRY(connection) entry;
 };
@@ -108,8 +109,14 @@ static bool charge(struct connection *connection, size_t bytes)
 
 static bool wait_for_client(struct link *link, bool to_write, double deadline)
 {
+    struct connection *connection = (struct connection *)link;
     size_t received = link->input.size + link->promised;
-    if (!to_write && !charge((struct connection *)link, received))
+    if (!to_write && !charge(connection, received))
+        return false;
+    /* A reply that is not taken stays in memory, both as values and as text. */
+    const json_t *reply = to_write ? TAKE(connection->unweighed) : NULL;
+    if (reply &&
+        !charge(connection, 2 * json_dumpb(reply, NULL, 0, JSON_COMPACT) + json_get_int(reply, "attached")))
         return false;
     return fiber_wait_fd(link->fd, to_write,
                          received || to_write ? fmin(deadline, clock_now() + STALL_SECONDS) : deadline);
@@ -125,7 +132,7 @@ static void parse_long_call(void (*work)(void *), void *argument)
     size_t bytes = stop_requested ? 0 : parse_bounded(work, argument);
     lock_give(pool);
     if (stop_requested)
-        error_set(&connection->refusal, ERR_NO_DAEMON, "the daemon is stopping");
+        error_set(&connection->refusal, ERR_FAILED, "the daemon is stopping");
     else if (bytes == SIZE_MAX)
         error_set(&connection->refusal, ERR_LIMIT, "a message has more values than the limit of about %d",
                   PARSE_MAX_BLOCKS / 2);
@@ -136,7 +143,11 @@ static void parse_long_call(void (*work)(void *), void *argument)
 static bool send_reply(struct link *link, json_t *reply, const struct buf *attached, struct error *err)
 {
     AUTO_JSON *owned = reply;
-    return link_send(link, owned, attached, INFINITY, err);
+    struct connection *connection = (struct connection *)link;
+    connection->unweighed = reply;
+    bool sent = link_send(link, owned, attached, INFINITY, err);
+    connection->unweighed = NULL;
+    return sent;
 }
 
 bool call_continue(const struct call *call, json_t *parameters, struct error *err)
@@ -163,11 +174,6 @@ static bool serve_call(struct connection *connection, struct error *err)
                         json_get_bool(request.json, "upgrade") ? &attached : NULL,
                         json_get_bool(request.json, "more") && !oneway};
     AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
-    /* A reply that its client does not take stays in memory too. */
-    if (!charge(connection, request.attached.size + attached.size)) {
-        send_reply(&connection->link, reply_with_error(&connection->refusal), NULL, err);
-        return false;
-    }
     return oneway || send_reply(&connection->link, TAKE(reply), &attached, err);
 }
 

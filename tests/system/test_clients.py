@@ -125,6 +125,18 @@ def test_unfinished_calls_together_have_a_limit(connect):
         hoard[-1].receive()
 
 
+def test_untaken_replies_together_have_a_limit(connect):
+    owner = connect()
+    job = owner.submit(SPIN + " " * (40 << 20), {"device": "no such device"})
+    hoard = [connect() for _ in range(7)]
+    for connection in hoard:
+        connection.send("Submission", id=job)
+        assert connection.socket.recv(1) == b"{"
+    with pytest.raises(EOFError):
+        hoard[-1].receive()
+    assert owner.call("Status")["running"]
+
+
 def test_clients_that_stall_or_flood_hold_up_only_themselves(connect):
     connect()
     connect().write(STATUS[:10])

@@ -101,13 +101,15 @@ def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone, warm):
     served = hone.json("lookup", job)
     assert (served["match"], served["driver"], served["config"]) == ("exact", "2", {"WORK": 1})
 
+    hone.run("publish", hone.json("list", "--driver", 2)["results"][0]["id"])
     hone.run("stop")
     hone.fake(driver="3")
     hone.start(*warm)
-    until(lambda: finished(5))
+    until(lambda: finished(8))
     hone.fake(driver="1")
     assert hone.json("lookup", job)["match"] == "exact"
-    assert [result["driver"] for result in hone.json("list")["results"]] == ["1", "2", "3"]
+    stored = sorted((result["published"], result["driver"]) for result in hone.json("list")["results"])
+    assert stored == [(False, "1"), (False, "2"), (False, "3"), (True, "2"), (True, "3")]
 
 
 def test_times_taken_under_another_programs_load_are_taken_again(hone):

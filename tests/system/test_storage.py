@@ -52,6 +52,16 @@ def test_gc_removes_only_what_no_job_needs(shared, backup):
     assert shared.json("lookup", shared.folder / "job.json")["match"] == "exact"
 
 
+def test_a_published_job_keeps_its_data_when_its_owner_forgets_it(shared, restored):
+    shutil.copytree(shared.home / "data", restored.home / "data")
+    restored.run("publish", restored.json("list")["results"][0]["id"])
+    restored.run("forget", "--all")
+    for path in restored.home.glob("data/*/*"):
+        os.utime(path, (0, 0))
+    restored.run("gc")
+    assert [(path.parent.name, path.read_bytes()) for path in restored.home.glob("data/*/*")] == [("-1", bytes(1024))]
+
+
 def test_the_cap_drops_the_least_recently_used_caches(hone):
     caches = [hone.write(f"home/cache/7-{digit * 32}/blob", os.urandom(1 << 20)).parent for digit in "123"]
     for age, cache in enumerate(caches):

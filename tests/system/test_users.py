@@ -121,6 +121,10 @@ def test_a_published_result_is_everyones_and_no_longer_its_owners(host, alices):
     assert host.ask(ALICE, "forget", "--all")["forgotten"] == 1
     served = host.ask(STRANGER, "lookup", host.path)
     assert (served["match"], served["config"]) == ("exact", {"WORK": 1})
+    (result,) = host.ask(STRANGER, "list")["results"]
+    with host.connect(STRANGER) as stranger:
+        (document,) = stranger.call("Documents", key=result["key"], target=result["target"])["results"]
+        assert document["job"]["kernel"] == "spin", "the layer reads the job"
     assert host.json("forget", copy, "--published")["forgotten"] == 1
     assert host.ask(STRANGER, "lookup", host.path)["match"] == "none"
 
