@@ -111,7 +111,7 @@ json_t *builder_build(struct device *device, const struct message *request, stru
     if (!kernel || !take_binary(program, attached, err))
         return NULL;
     struct hash code = digest(attached);
-    return JSON("{s:s, s:o}", "digest", code.hex, "resources",
+    return JSON("{s:s, s:s, s:o}", "digest", code.hex, "options", options, "resources",
                 describe_resources(device, program, kernel, name));
 }
 

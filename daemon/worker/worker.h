@@ -4,7 +4,7 @@
  *
  *   devices                                             -> devices
  *   open       device, target, headers?                 makes a context
- *   build      kernel, options, constants?, inspect?    -> digest, resources; or kernels, args, required
+ *   build      kernel, options, constants?, inspect?    -> digest, options, resources; or kernels, args
  *              (the source or module is attached)          (the binary is attached)
  *   weigh      options (the binary is attached)         -> load_ms
  *   setup      name, job, problem, data                 makes this a runner
@@ -12,6 +12,8 @@
  *   reference  slot, seed, signed, limits               -> notes
  *   check      slot, limits                             -> ms; or overran, with the reason
  *   time       slots, rounds, limits                    -> samples, a list for each slot
+ *
+ * NVIDIA's cache knows a binary only with the very options of its build, so "load" takes those of the reply.
  *
  * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the
  * process. After ERR_CRASHED, or ERR_DEVICE, the process is not to be trusted again. */
