@@ -22,8 +22,8 @@ bool subject_inspect(const struct job *job, const char *kernel, cl_device_id dev
                      struct error *err);
 void subject_clear(struct subject *subject);
 
-/* Whether a macro is called like a size of the problem, which is not for tuning. */
-bool name_is_extent(const char *name);
+/* A value for a macro that the source leaves open, going by its name. */
+int macro_guess(const char *name);
 
 /* Adds the keys from "problem" on. */
 void draft_write(const struct subject *subject, json_t *document);

@@ -4,8 +4,10 @@
 #include "common/base/file.h"
 
 #include <ctype.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-enum { MOST_BUILDS = 12, GUESSED_EXTENT = 256, GUESSED_MACRO = 16, MAX_NESTING = 8 };
+enum { MOST_BUILDS = 12, MAX_NESTING = 8 };
 
 DEFINE_AUTO(cl_context, clReleaseContext)
 
@@ -28,9 +30,15 @@ static cl_program build(const struct compiler *compiler, const char *appendix, s
     for (size_t i = 0; source->headers && i <= job->include_folder_count; i++)
         buf_printf(&options, " -I %s", i ? job->include_folders[i - 1] : folder);
     AUTO(free) char *text = str_format("%s\n%s", source->text ? source->text : "", appendix);
-    return ocl_build(compiler->context, compiler->device,
-                     &(struct ocl_source){text, source->module, source->module_size, .options = options.data},
-                     err);
+    /* PoCL counts a failed build's errors on standard error, and failures are expected here. */
+    AUTO_FD kept = dup(STDERR_FILENO);
+    AUTO_FD nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nowhere, STDERR_FILENO);
+    cl_program program = ocl_build(
+        compiler->context, compiler->device,
+        &(struct ocl_source){text, source->module, source->module_size, .options = options.data}, err);
+    dup2(kept, STDERR_FILENO);
+    return program;
 }
 
 static bool is_used_as_type(const struct code *code, const char *name)
@@ -67,7 +75,7 @@ static bool guess_macros(struct compiler *compiler, const char *log)
         if (str_ends(lead, "type name") || is_used_as_type(&subject->code, name)) {
             buf_printf(&subject->options, "%sfloat", define);
         } else {
-            int value = name_is_extent(name) ? GUESSED_EXTENT : GUESSED_MACRO;
+            int value = macro_guess(name);
             buf_printf(&compiler->guesses, "%s%d", define, value);
             json_object_set_new(subject->parameters, name, json_integer(value));
         }
@@ -188,8 +196,7 @@ static json_t *survey_type(struct survey *survey, const char *object, const char
                            size_t *size)
 {
     AUTO(free)
-    char *size_of = str_format("sizeof(%s)", object),
-         *kind_of = str_format("HONE_KIND(%s)", object);
+    char *size_of = str_format("sizeof(%s)", object), *kind_of = str_format("HONE_KIND(%s)", object);
     size_t answer[2];
     ask(survey, "1", size_of, kind_of, answer);
     *size = answer[0];

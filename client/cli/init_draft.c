@@ -14,9 +14,9 @@
     "radius|iter|steps|rounds|passes|filter|kernel|mask|window|cluster|feature|channel|batch|halo|border|" \
     "pad"
 #define ZERO_NAMES "offset|^off|start|begin|first|base"
-#define GROUP_MACROS "block|tile|group|thread|local|^wg|^[tb]s$"
+#define GROUP_MACROS "block|^tile(_?(size|dim|width))?$|group|thread|local|^wg|^[tb]s$"
 
-enum { EXTENT = -1, SMALL = 4, DATA_MAX = 100 };
+enum { EXTENT = -1, SMALL = 4, DATA_MAX = 100, LEAST_EXTENT = 16, MAX_LOOP_DEPTH = 16 };
 
 static const char *const side_names[] = {"width", "height", "depth"};
 static const char *const side_patterns[] = {"width|cols|columns|^w$|x$", "height|rows|^h$|y$", "depth|z$"};
@@ -29,9 +29,10 @@ struct draft {
     json_t *values; /* for each name that may enter the problem: its value, or EXTENT */
     json_t *used;   /* those that do, as keys */
     size_t dims;
-    bool guarded[3];            /* the kernel tests its index in this dimension */
-    json_t *local;              /* NULL leaves it to hone */
-    size_t degree, work_degree; /* of the largest buffer and of the deepest loop, in extents */
+    bool guarded[3];         /* the kernel tests its index in this dimension */
+    json_t *local;           /* NULL leaves it to hone */
+    size_t degree;           /* of the largest buffer, in extents */
+    const struct poly *work; /* turns of the busiest loop, in all work-items together */
 };
 
 static bool matches(const char *name, const char *pattern)
@@ -43,9 +44,9 @@ static bool matches(const char *name, const char *pattern)
     return found;
 }
 
-bool name_is_extent(const char *name)
+int macro_guess(const char *name)
 {
-    return matches(name, EXTENT_MACROS);
+    return matches(name, EXTENT_MACROS) ? 256 : matches(name, GROUP_MACROS) ? 16 : 1;
 }
 
 static bool reaches(const struct draft *draft, const char *word)
@@ -92,21 +93,24 @@ static size_t extent_degree(const struct draft *draft, const struct poly *poly)
     return most;
 }
 
+/* Without what is subtracted, for this value of every extent. */
+static double size_at(const struct draft *draft, const struct poly *poly, double extent)
+{
+    double sum = 0;
+    for (size_t i = 0; poly && i < poly->count; i++) {
+        const struct term *term = &poly->terms[i];
+        double size = fmax(term->factor, 0);
+        for (size_t n = 0; n < term->degree; n++)
+            size *= is_extent(draft, term->names[n]) ? extent
+                                                     : (double)json_get_int(draft->values, term->names[n]);
+        sum += size;
+    }
+    return sum;
+}
+
 static const struct poly *larger(const struct draft *draft, const struct poly *a, const struct poly *b)
 {
-    const struct poly *both[] = {a, b};
-    double sizes[2] = {0};
-    for (size_t i = 0; a && b && i < 2; i++) {
-        for (const struct term *term = both[i]->terms; term < both[i]->terms + both[i]->count; term++) {
-            double size = fmax(term->factor, 0);
-            for (size_t n = 0; n < term->degree; n++)
-                size *= is_extent(draft, term->names[n])
-                            ? 4096
-                            : (double)json_get_int(draft->values, term->names[n]);
-            sizes[i] += size;
-        }
-    }
-    return !a || sizes[1] > sizes[0] ? b : a;
+    return !a || size_at(draft, b, 4096) > size_at(draft, a, 4096) ? b : a;
 }
 
 static json_t *expression(struct draft *draft, const struct poly *poly)
@@ -151,10 +155,10 @@ static void name_scalars(struct draft *draft)
         if (!*name || !str_eq(json_get_text(item, "space"), "private") || !has_integers(item, true) ||
             matches(json_get_text(item, "element"), "char|short"))
             continue;
-        int value = matches(name, SMALL_NAMES)                                   ? SMALL
-                    : matches(name, ZERO_NAMES)                                  ? 0
-                    : matches(name, EXTENT_NAMES) || is_limit(draft->code, name) ? EXTENT
-                                                                                 : 1;
+        int value = matches(name, SMALL_NAMES)                                                        ? SMALL
+                    : matches(name, ZERO_NAMES)                                                       ? 0
+                    : matches(name, EXTENT_NAMES) || str_eq(name, "K") || is_limit(draft->code, name) ? EXTENT
+                                                                                                      : 1;
         add_known(draft, name, poly_name(&draft->arena, add_name(draft, name, value)), false);
     }
 }
@@ -197,6 +201,7 @@ static void choose_global(struct draft *draft)
         const struct poly *size = find_guard(draft, dim);
         draft->guarded[dim] = size;
         const char *name = draft->dims > 1 ? find_extent(draft, side_patterns[dim], 0) : NULL;
+        name = name ? name : find_extent(draft, "^size$", 0);
         for (size_t skip = dim + 1; !name && !has_image && skip--;)
             name = find_extent(draft, ".", skip);
         if (!size && !name)
@@ -224,7 +229,7 @@ static size_t find_group_size(struct draft *draft, size_t dim)
             return code_next(code, at, ",") == at + 1 ? at : 0;
         }
         if (!(bounds_known(&draft->bounds, word) || code_macro(code, word)) || !matches(word, GROUP_MACROS) ||
-            !(code_says(code, at + 1, "]") || code_says(code, at + 1, ";") || code_says(code, at + 1, ")")) ||
+
             number_at(draft, at) < 2 || pow(number_at(draft, at), (double)draft->dims) > 1024)
             continue;
         if (!found || matches(word, (const char *[]){"x$", "y$", "z$"}[dim]))
@@ -334,17 +339,18 @@ static const struct poly *generous_count(struct draft *draft)
                : items;
 }
 
-static void measure_loops(struct draft *draft, size_t first, size_t last, size_t degree)
+static void measure_loops(struct draft *draft, size_t first, size_t last, const struct poly *turns, int depth)
 {
     const struct code *code = draft->code;
-    draft->work_degree = MAX(draft->work_degree, degree);
-    for (size_t at = first; at < last && degree < POLY_MAX_DEGREE; at++) {
+    draft->work = larger(draft, draft->work, turns);
+    for (size_t at = first; at < last && depth < MAX_LOOP_DEPTH; at++) {
         if (!code_says(code, at, "for ("))
             continue;
         size_t test = code_next(code, at + 2, ";") + 1, body = code_closing(code, at + 1) + 1;
+        test += code_says(code, test, "(");
         const struct poly *limit = is_limited_at(code, test) ? bound_of(&draft->bounds, test + 2) : NULL;
         at = code_statement_end(code, body);
-        measure_loops(draft, body, at, degree + (limit ? extent_degree(draft, limit) : 0));
+        measure_loops(draft, body, at, limit ? poly_multiply(&draft->arena, turns, limit) : turns, depth + 1);
     }
 }
 
@@ -441,7 +447,7 @@ static json_t *draft_args(struct draft *draft)
         json_object_update_new(entry, draft_arg(draft, arg));
         json_array_append_new(args, entry);
     }
-    measure_loops(draft, draft->code->first, draft->code->last, 0);
+    measure_loops(draft, draft->code->first, draft->code->last, product(draft, draft->bounds.global), 0);
     json_array_foreach (args, i, arg)
         settle_arg(draft, arg);
     return args;
@@ -464,11 +470,12 @@ static json_t *draft_global(struct draft *draft)
 
 static json_t *draft_problem(struct draft *draft)
 {
-    const struct poly *items = product(draft, draft->bounds.global);
-    size_t work_degree = draft->work_degree + (items ? extent_degree(draft, items) : POLY_MAX_DEGREE);
-    size_t memory_bits = draft->subject->on_gpu ? 24 : 20, work_bits = draft->subject->on_gpu ? 30 : 24;
-    json_int_t extent =
-        1LL << MAX(4, MIN(memory_bits / MAX(draft->degree, 1), work_bits / MAX(work_degree, 1)));
+    bool on_gpu = draft->subject->on_gpu;
+    /* A CPU has no hardware to read images with. */
+    double most_work = on_gpu ? 0x1p30 : reaches(draft, "read_imagef") ? 0x1p18 : 0x1p24;
+    json_int_t extent = 1LL << (on_gpu ? 24 : 20) / MAX(draft->degree, 1);
+    while (extent > LEAST_EXTENT && size_at(draft, draft->work, (double)extent) > most_work)
+        extent /= 2;
     for (size_t dim = 0; draft->local && dim < MIN(draft->dims, 3); dim++) {
         json_int_t group = (json_int_t)poly_constant_term(draft->bounds.local[dim]);
         extent = (extent + group - 1) / group * group;
@@ -489,7 +496,7 @@ static json_t *draft_parameters(const struct draft *draft)
     const char *name;
     json_object_foreach (draft->subject->parameters, name, item) {
         json_int_t value = json_integer_value(item);
-        json_t *values = name_is_extent(name) || matches(name, "precision") || value > 1024
+        json_t *values = matches(name, EXTENT_MACROS) || matches(name, "precision") || value > 1024
                              ? JSON("[I]", value)
                          : value == 0 ? JSON("[i, i]", 0, 1)
                          : value % 2  ? JSON("[I, I, I]", value, 2 * value, 4 * value)
