@@ -132,7 +132,7 @@ static char *lay_out(json_t *job)
 
 bool capture_make_job(const char *folder, const struct site *site, struct error *err)
 {
-    /* An argument may have a name that means something in an expression, such as `in` or `i`. */
+    /* An argument may have a name that means something in an expression, such as `compute_units`. */
     static const char *const prefixes[] = {"", "arg_"};
     AUTO(free) char *from = path_join(folder, LAUNCH_FILE), *to = path_join(folder, JOB_FILE);
     json_error_t slip;

@@ -42,7 +42,10 @@ bool run_prepare(struct run *run, const struct invocation *invocation, const cha
         return FAIL_ERRNO(err, parent);
     sweep(real);
     run->folder = TAKE(folder);
-    if (!(run->ledger = ledger_create(run->folder, &run->lock, err)))
+    sighandler_t on_large_file = signal(SIGXFSZ, SIG_IGN);
+    run->ledger = ledger_create(run->folder, &run->lock, err);
+    signal(SIGXFSZ, on_large_file);
+    if (!run->ledger)
         return false;
     int64_t mib = json_get_int(invocation->options, "max-capture");
     run->ledger->most_bytes = (uint64_t)(mib ? MIN(mib, MOST_CAPTURE_MIB) : DEFAULT_CAPTURE_MIB) << 20;

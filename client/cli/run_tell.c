@@ -5,6 +5,7 @@
 
 enum { MOST_PICKS = 8, MOST_ROWS = 12 };
 #define LEAST_SHARE 0.02
+#define CAPTURED "captured"
 
 static int heavier_first(const void *left, const void *right)
 {
@@ -34,7 +35,7 @@ void run_pick(struct run *run)
         if (site->capture != CAPTURE_DONE)
             continue;
         AUTO(free) char *folder = ledger_capture_folder(run->folder, run->ledger, site);
-        struct error err = {.message = "captured"};
+        struct error err;
         if (site_ms(site) * (double)site->missed < LEAST_SHARE * total * (double)site->launches)
             error_set(&err, ERR_LIMIT, "too little of the time to be worth tuning");
         else if (run->pick_count == MOST_PICKS)
@@ -42,7 +43,7 @@ void run_pick(struct run *run)
         else if (capture_make_job(folder, site, &err))
             PUSH(run->picks, run->pick_count) = (struct pick){site, TAKE(folder)};
         snprintf(site->why, sizeof site->why, "%.*s", (int)sizeof site->why - 1,
-                 folder ? err.message : "captured");
+                 folder ? err.message : CAPTURED);
     }
 }
 
@@ -122,7 +123,7 @@ static void print_kernels(const json_t *kernels)
         else if (json_get_int(row, "tuned_launches"))
             table_cell(&table, "%s launches; the rest: %s", show_member(row, "tuned_launches"), reason);
         else
-            table_cell(&table, "no: %s", reason);
+            table_cell(&table, "%s: %s", str_eq(reason, CAPTURED) ? "not yet" : "no", reason);
     }
     putchar('\n');
     table_print(&table, "");

@@ -1,4 +1,4 @@
-/* The two functions that an ICD loader looks for, and all that this library exports. */
+/* The functions that an ICD loader looks for, and all that this library exports. */
 #include "client/layer/layer.h"
 
 #include <CL/cl_layer.h>
@@ -6,6 +6,13 @@
 #include <errno.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+
+/* Newer loaders, such as ocl-icd 2.3.5, take only a layer that has these two, which older headers lack. */
+#ifndef CL_LAYER_PROPERTIES_LIST_END
+cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_out,
+                                 const cl_icd_dispatch **table_out, const cl_ulong *properties);
+cl_int clDeinitLayer(void);
+#endif
 
 enum { ENTRIES = sizeof(cl_icd_dispatch) / sizeof(void *) };
 
@@ -48,8 +55,8 @@ static void pin_library_of(void *function)
 
 /* A process may hold several loaders, as with pyopencl's own copy, and hand objects from one to another. All
  * get the same table, whose calls go on through the first. A loader fills in the entries that are NULL. */
-EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_out,
-                            const cl_icd_dispatch **table_out)
+static cl_int start(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_out,
+                    const cl_icd_dispatch **table_out)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static cl_icd_dispatch table;
@@ -73,5 +80,24 @@ EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *below, cl_uint
     pthread_mutex_unlock(&mutex);
     *count_out = MIN(count, ENTRIES);
     *table_out = &table;
+    return CL_SUCCESS;
+}
+
+EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_out,
+                            const cl_icd_dispatch **table_out)
+{
+    return start(count, below, count_out, table_out);
+}
+
+EXPORTED cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_out,
+                                          const cl_icd_dispatch **table_out, const cl_ulong *properties)
+{
+    (void)properties;
+    return start(count, below, count_out, table_out);
+}
+
+/* The first loader is pinned, so it gets here only at exit, after the handlers that wait for our threads. */
+EXPORTED cl_int clDeinitLayer(void)
+{
     return CL_SUCCESS;
 }

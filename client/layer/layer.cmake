@@ -1,7 +1,7 @@
-file(GLOB layer_sources CONFIGURE_DEPENDS layer/*.c)
-add_library(hone-layer MODULE ${layer_sources})
+hone_module(layer layer lib)
+add_library(hone-layer MODULE layer/entry.c layer/next.c)
 # layer/next.c stands in for the ICD loader, so --as-needed drops that. Its threads may outlast a dlclose.
-target_link_libraries(hone-layer PRIVATE lib)
+target_link_libraries(hone-layer PRIVATE layer)
 target_link_options(hone-layer PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL -Wl,-z,nodelete)
 install(TARGETS hone-layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hone)
 

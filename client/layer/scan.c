@@ -126,9 +126,14 @@ bool scan_may_keep_state(const char *text, const char *options)
     AUTO_BUF spelling = {0};
     int braces = 0, brackets = 0;
     char before = 0;
+    bool macro_is_global = false;
     for (struct token token; (token = token_next(&lexer)).kind != TOKEN_END;) {
         const char *name = token.kind == TOKEN_NAME ? token_spell(text, token, &spelling) : NULL;
         if ((braces || lexer.in_directive) && str_eq(name, "static") && is_static_variable(lexer))
+            return true;
+        /* A macro that holds a whole declaration may be used at file scope. */
+        macro_is_global = lexer.in_directive && (macro_is_global || (name && is_either(name, "global")));
+        if (macro_is_global && token.punct == ';')
             return true;
         if (lexer.in_directive || token.kind == TOKEN_DIRECTIVE_END)
             continue;

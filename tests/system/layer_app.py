@@ -1,0 +1,229 @@
+"""An application for the layer's tests, with no hone in it. Each argument names a scene; each checks its answers."""
+
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+
+# Only a variant with `factor` compiled in and its buffers declared apart skips the idling, and it says so.
+MARK = """
+__kernel void mark(__global int *a, __global int *b, int factor, int step)
+{
+    int i = get_global_id(0), x = a[i];
+    a[i] = 1;
+    b[i] = 2;
+    int seen = a[i];
+    if (__builtin_constant_p(factor) && __builtin_constant_p(seen)) {
+        if (i == 0)
+            printf("variant\\n");
+    } else {
+        volatile int idle = 0;
+    again:
+        if (++idle < 100000)
+            goto again;
+    }
+    b[i] = factor * x + step + seen;
+}
+"""
+N = 256
+X = np.arange(N, dtype=np.int32)
+FLAGS = cl.mem_flags
+device = cl.get_platforms()[0].get_devices()[0]
+context = cl.Context([device])
+queue = cl.CommandQueue(context)
+
+
+def say(*words):
+    print(*words, flush=True)
+
+
+def build(source, options="", within=context):
+    program = cl._cl._Program(within, source)
+    program._build(options.encode())
+    return program
+
+
+def kernel_of(program, name="mark"):
+    return cl.Kernel(program, name)
+
+
+def buffer(values, flags=0, within=context):
+    return cl.Buffer(within, FLAGS.COPY_HOST_PTR | flags, hostbuf=values)
+
+
+def read(memory, count=N, on=queue):
+    out = np.empty(count, np.int32)
+    cl.enqueue_copy(on, out, memory)
+    return out
+
+
+def launch(kernel, sizes, local, *args, on=queue, **options):
+    for index, arg in enumerate(args):
+        kernel.set_arg(index, arg)
+    return cl.enqueue_nd_range_kernel(on, kernel, sizes, local, **options)
+
+
+def mark(kernel, a=None, b=None, factor=3, step=0, n=N, local=16, on=queue, seen=1):
+    a, b = a or buffer(X, within=on.context), b or buffer(X, within=on.context)
+    cl.enqueue_copy(on, a, X[:n])
+    launch(kernel, (n,), (local,), a, b, np.int32(factor), np.int32(step), on=on).wait()
+    assert (read(b, n, on) == factor * X[:n] + step + seen).all()
+
+
+def steps(factor=3):
+    kernel = kernel_of(build(MARK))
+    for step in range(3):
+        mark(kernel, factor=factor, step=step)
+
+
+def factor_4():
+    steps(4)
+
+
+def guards():
+    kernel = kernel_of(build(MARK))
+    whole, same = buffer(np.zeros(2 * N, np.int32)), buffer(X)
+    low, also_low, high = (whole.get_sub_region(at, 4 * N) for at in (0, 0, 4 * N))
+    for name, options in {
+        "new step": {"step": 99},
+        "other factor": {"factor": 5},
+        "same buffer": {"a": same, "b": same, "seen": 2},
+        "overlapping parts": {"a": low, "b": also_low, "seen": 2},
+        "separate parts": {"a": low, "b": high},
+        "larger buffer": {"a": whole},
+        "other size": {"n": N // 2},
+        "other group": {"local": 32},
+        "as at first": {},
+    }.items():
+        say(name)
+        mark(kernel, **options)
+
+
+def edited():
+    mark(kernel_of(build(MARK + "// edited")))
+
+
+def save_binary():
+    program = build(MARK + "\n\n__constant int pyopencl_defeat_cache_0a1b2c = 0;")
+    Path("mark.bin").write_bytes(program.get_info(cl.program_info.BINARIES)[0])
+    mark(kernel_of(program))
+
+
+def load_binary():
+    program = cl._cl._Program(context, [device], [Path("mark.bin").read_bytes()])
+    program._build(b"")
+    mark(kernel_of(program))
+
+
+def objects():
+    """Prints what a program can ask of its objects."""
+    program = build(MARK)
+    (kernel,) = program.all_kernels()
+    a, b, gate = buffer(X), buffer(X), cl.UserEvent(context)
+    event = launch(kernel, (N,), (16,), a, b, np.int32(3), np.int32(0), wait_for=[gate])
+    queue.flush()
+    say("waits", event.command_execution_status > cl.command_execution_status.RUNNING)
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    assert (read(b) == 3 * X + 1).all()
+    say(event.command_type, event.command_queue == queue, queue.properties, queue.properties_array)
+    say(kernel.function_name, kernel.num_args, kernel.reference_count, kernel.program.int_ptr == program.int_ptr)
+    try:
+        say(event.profile.end > 0)
+    except cl.Error as error:
+        say(error.code)
+    try:
+        cl.enqueue_nd_range_kernel(cl.CommandQueue(cl.Context([device])), kernel, (N,), (16,))
+    except cl.Error as error:
+        say(error.code)
+    timed = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    event = cl.enqueue_nd_range_kernel(timed, kernel.clone(), (N,), (16,))
+    event.wait()
+    say(event.profile.end > event.profile.start, (read(b) == 4).all())
+
+
+def threads():
+    def work(program, within, first):
+        kernel, on = kernel_of(program), cl.CommandQueue(within)
+        for step in range(first, first + 10):
+            mark(kernel, step=step, on=on)
+        done.append(first)
+
+    done, other = [], cl.Context([device])
+    homes = [(build(MARK), context)] * 3 + [(build(MARK, within=other), other)]
+    crew = [threading.Thread(target=work, args=(*home, 100 * i)) for i, home in enumerate(homes)]
+    for thread in crew:
+        thread.start()
+    for thread in crew:
+        thread.join()
+    assert len(done) == len(crew)
+
+
+def kinds():
+    """One kernel with every kind of argument."""
+    Path("include").mkdir(exist_ok=True)
+    Path("include/pair.h").write_text("typedef struct { int a, b; } pair;\n")
+    source = """#include "pair.h"
+    __kernel void kinds(__read_only image2d_t picture, sampler_t sampler, __global const float4 *hidden,
+                        __global int *out, __local int *tile, pair p, float compute_units, int2 v, int turn)
+    {
+        int x = get_global_id(0) - 4;
+        tile[get_local_id(0)] = read_imagef(picture, sampler, (int2)(x, 1)).y * 255 + 0.5f;
+        out[x] = tile[get_local_id(0)] + hidden[x].z * compute_units + p.b + v.y + turn + BIAS;
+    }"""
+    kernel = kernel_of(build(source, "-I include -DBIAS=1000"), "kinds")
+    pixels = np.arange(2 * 8 * 4, dtype=np.uint8).reshape(2, 8, 4)
+    form = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.UNORM_INT8)
+    picture = cl.create_image(context, FLAGS.COPY_HOST_PTR | FLAGS.READ_ONLY, form, (8, 2), hostbuf=pixels)
+    sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
+    hidden, out = buffer(np.arange(32, dtype=np.float32), FLAGS.HOST_NO_ACCESS), buffer(X[:8])
+    for turn in range(2):
+        values = np.int32([5, 6]), np.float32(0.5), np.int32([7, 8]), np.int32(turn)
+        launch(kernel, (8,), (4,), picture, sampler, hidden, out, cl.LocalMemory(16), *values, global_work_offset=(4,))
+        assert (read(out, 8) == pixels[1, :, 1] + 2 * X[:8] + 1 + 14 + turn + 1000).all()
+
+
+def in_place():
+    """Cannot see its work-group size, and only a constant `d` makes its loop vanish."""
+    source = """
+    __kernel void divide(__global const int *x, __global int *y, __global const int *z, int d)
+    {
+        int i = get_global_id(0), v = x[i];
+        for (int k = 0; k < 20000; k++)
+            v /= d;
+        y[i] = v + z[i];
+    }"""
+    kernel, same = kernel_of(build(source), "divide"), buffer(X)
+    launch(kernel, (N,), (16,), same, same, buffer(X), np.int32(1))
+    assert (read(same) == 2 * X).all()
+
+
+def strange():
+    """What the layer must leave alone."""
+    body = "__kernel void {}(__global int *x, __global int *y) {{ x[get_global_id(0)] = 7; }}".format
+    Path("empty.h").write_text("")
+    Path("other").mkdir(exist_ok=True)
+    Path("other/empty.h").write_text("")
+    part = cl._cl._Program(context, body("linked"))
+    part.compile(b"")
+    plain = build(body("null") + body("large") + body("gated") + body("shared"))
+    gate = cl.UserEvent(context)
+    for name, program, y in [
+        ("gated", plain, buffer(X)),
+        ("null", plain, None),
+        ("large", plain, cl.Buffer(context, 0, 2 << 20)),
+        ("shared", plain, cl.SVM(cl.csvm_empty(context, 4, np.int32, queue=queue))),
+        ("computed", build('#define NAME "empty.h"\n#include NAME\n' + body("computed"), "-I ."), buffer(X)),
+        ("unsure", build('#include "empty.h"\n' + body("unsure"), "-I other"), buffer(X)),
+        ("linked", cl._cl._Program.link(context, [part], b""), buffer(X)),
+    ]:
+        x = buffer(X)
+        launch(kernel_of(program, name), (N,), (16,), x, y, wait_for=[gate] if name == "gated" else None)
+        if name == "gated":
+            gate.set_status(cl.command_execution_status.COMPLETE)
+        assert (read(x) == 7).all()
+
+
+for scene in sys.argv[1:]:
+    globals()[scene]()
