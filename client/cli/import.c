@@ -62,23 +62,6 @@ static bool add_bundle(struct shipment *shipment, const char *path, struct error
     return true;
 }
 
-static bool client_upload(struct client *client, const struct mapping *file, const char *hash,
-                          double patience, struct error *err)
-{
-    for (size_t at = 0; !at || at < file->size; at += 4 << 20) {
-        AUTO_MESSAGE reply = {0};
-        if (!client_send(client, "Upload",
-                         JSON("{s:s, s:I, s:I}", "hash", hash, "offset", (json_int_t)at, "size",
-                              (json_int_t)file->size),
-                         CALL_ATTACHMENTS,
-                         &(struct buf){(char *)file->data + at, MIN(4 << 20, file->size - at)},
-                         clock_now() + patience, err) ||
-            !client_receive(client, &reply, NULL, clock_now() + patience, err))
-            return false;
-    }
-    return true;
-}
-
 static bool upload_missing(struct client *client, const struct shipment *shipment, const json_t *missing,
                            struct error *err)
 {

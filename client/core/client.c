@@ -72,6 +72,17 @@ static bool answer_locally(struct client *client, query_answer *answer, const js
     return client->store && (reply->json = answer(&query, err));
 }
 
+/* Someone who wonders why nothing is served should learn that nothing is being tuned either. */
+static void tell_of_no_daemon(const json_t *answers)
+{
+    for (size_t i = 0; i < json_array_size(answers); i++) {
+        json_t *answer = json_array_get(answers, i);
+        if (!str_eq(json_get_text(answer, "match"), "exact") && json_get_text(answer, "reason"))
+            json_object_set_new(answer, "reason",
+                                JSON("s+", json_get_text(answer, "reason"), "; no daemon is running"));
+    }
+}
+
 bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
                  struct message *reply, struct error *err)
 {
@@ -80,5 +91,12 @@ bool client_call(struct client *client, const char *method, json_t *parameters, 
         return client_send(client, method, TAKE(owned), flags, NULL, deadline, err) &&
                client_receive(client, reply, NULL, deadline, err);
     query_answer *answer = err->code == ERR_NO_DAEMON && client->places.own ? query_find(method) : NULL;
-    return answer && answer_locally(client, answer, owned, flags, deadline, reply, err);
+    if (!answer)
+        return false;
+    bool answered = answer_locally(client, answer, owned, flags, deadline, reply, err);
+    if (answer == query_lookup && answered)
+        tell_of_no_daemon(json_object_get(reply->json, "answers"));
+    else if (answer == query_lookup)
+        error_prefix(err, "no daemon is running, and its database cannot be read");
+    return answered;
 }

@@ -1,6 +1,7 @@
 /* Talking to the daemon. One thread at a time. */
 #pragma once
 
+#include "common/base/file.h"
 #include "common/job/job.h"
 #include "common/store/store.h"
 #include "common/wire/link.h"
@@ -37,3 +38,9 @@ bool client_call(struct client *client, const char *method, json_t *parameters, 
  * `settings` and `once` are those of the Submit method. */
 bool client_submit(struct client *client, const struct job *job, const char *folder, json_t *settings,
                    bool once, double patience, int64_t *id, struct error *err);
+/* The same, where `held` maps the names of some data files to their bytes, as strings. */
+bool client_submit_held(struct client *client, const struct job *job, const char *folder, const json_t *held,
+                        json_t *settings, bool once, double patience, int64_t *id, struct error *err);
+/* Sends one data file, over a connection that is open. */
+bool client_upload(struct client *client, const struct mapping *file, const char *hash, double patience,
+                   struct error *err);

@@ -47,11 +47,11 @@ static bool take_assumption(struct guard *guard, size_t variant, const json_t *a
         guard->args[arg].under[variant].apart = true;
     }
     if (str_eq(kind, "no_overlap"))
-        return true;
+        return json_is_array(names);
     size_t arg = find_arg(job, json_object_get(assumption, "arg"));
     AUTO_BUF bytes = {0};
-    if (!str_eq(kind, "constant") || arg == job->arg_count || !hex || !text_from_hex(hex, &bytes) ||
-        bytes.size != job->args[arg].type.size)
+    if (!str_eq(kind, "constant") || arg == job->arg_count || job->args[arg].kind != ARG_VALUE || !hex ||
+        !text_from_hex(hex, &bytes) || bytes.size != job->args[arg].type.size)
         return false;
     guard->args[arg].under[variant].constant = arena_own(&guard->arena, buf_take(&bytes));
     return true;

@@ -1,5 +1,6 @@
 #include "client/core/plan.h"
 
+#include "client/core/guard.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/variant/config.h"
@@ -91,11 +92,34 @@ static bool fits(const struct question *question, const struct served *served, s
             FAIL(err, ERR_FAILED, "it needs too much local memory"));
 }
 
+/* The guard relies on what a sound result has: the last variant is the author's kernel and can always run,
+ * and the host sees the same parameters in all. */
+static bool is_sound(const struct plan *plan, const struct scope *baseline, struct error *err)
+{
+    const struct job *job = plan->question.job;
+    const struct served *last = &plan->variants[plan->count - 1];
+    bool sound = !last->source && !json_array_size(last->assumptions) &&
+                 json_get_int(last->config, knob_local_names[0]) <= 0;
+    for (size_t i = 0; i < job->parameter_count; i++) {
+        bool visible = job->parameters[i].visible;
+        if (!(visible && plan->question.reads_parameters))
+            sound = sound && value_equal(last->scope.slots[i], baseline->slots[i]);
+        for (size_t v = 0; visible && v < plan->count; v++)
+            sound = sound && value_equal(plan->variants[v].scope.slots[i], last->scope.slots[i]);
+    }
+    if (!sound)
+        return FAIL(err, ERR_FAILED, "its variants do not agree with the job's baseline");
+    struct guard *guard = guard_new(plan, err);
+    guard_free(guard);
+    return guard != NULL;
+}
+
 static bool take_offer(struct plan *plan, const struct scope *baseline, const json_t *offer,
                        const struct buf *attached, struct error *err)
 {
     const json_t *variants = json_object_get(offer, "variants");
-    if (!json_array_size(variants) || json_array_size(variants) > RESULT_MAX_VARIANTS)
+    if (!json_array_size(variants) || json_array_size(variants) > RESULT_MAX_VARIANTS ||
+        (plan->match == MATCH_NEAREST && !json_object_get(offer, "problem")))
         return FAIL(err, ERR_FAILED, "the answer is malformed");
     if (plan->match == MATCH_BORROWED)
         return take_variant(&plan->question, baseline, json_array_get(variants, 0), attached, &plan->borrowed,
@@ -104,7 +128,8 @@ static bool take_offer(struct plan *plan, const struct scope *baseline, const js
         if (!take_variant(&plan->question, baseline, json_array_get(variants, plan->count), attached,
                           &plan->variants[plan->count], err))
             return false;
-    return plan->match != MATCH_NEAREST || fits(&plan->question, plan->variants, err);
+    return is_sound(plan, baseline, err) &&
+           (plan->match != MATCH_NEAREST || fits(&plan->question, plan->variants, err));
 }
 
 static char *explain(const struct plan *plan, const json_t *offer, const char *given)
@@ -141,12 +166,12 @@ static void take_answer(struct plan *plan, const struct scope *baseline, const j
         plan->match = MATCH_NONE;
     }
     if (!misfit.code)
-        plan->reason = str_dup(given ? given : "this kernel has not been tuned");
+        plan->reason = str_dup(given ? given : "the answer is malformed");
     else if (match == MATCH_NEAREST)
         plan->reason = str_format("tuned only for another problem, whose config does not fit this one: %s",
                                   misfit.message);
     else
-        plan->reason = str_format("the stored result no longer suits the job: %s", misfit.message);
+        plan->reason = str_format("the stored result cannot be used: %s", misfit.message);
 }
 
 bool plan_make(const struct question *question, const json_t *answer, const struct buf *attached,
@@ -195,20 +220,26 @@ static char *build_options(const struct question *question, const struct served 
     return buf_take(&options);
 }
 
+static json_t *parameters_to_json(const struct job *job, const struct served *served)
+{
+    json_t *parameters = json_object();
+    for (size_t i = 0; i < job->parameter_count; i++)
+        json_object_set_new(parameters, job->parameters[i].name, value_to_json(served->scope.slots[i]));
+    return parameters;
+}
+
 json_t *plan_to_json(const struct plan *plan)
 {
     const struct question *question = &plan->question;
     const struct job *job = question->job;
     const struct served *best = plan->match == MATCH_BORROWED ? &plan->borrowed : plan->variants;
-    json_t *config = json_object();
-    for (size_t i = 0; i < job->parameter_count; i++)
-        json_object_set_new(config, job->parameters[i].name, value_to_json(best->scope.slots[i]));
+    json_t *config = parameters_to_json(job, best);
     json_object_update(config, best->whole_config ? best->whole_config : best->config);
 
     struct error ignored;
     AUTO(free) char *options = build_options(question, best);
     const struct range *range = &best->range;
-    return JSON("{s:s, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:O, s:o*, s:s, s:s, s:s, s:O, s:o}", "match",
+    return JSON("{s:s, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:O, s:o*, s:s, s:s, s:s, s:O, s:o, s:o}", "match",
                 match_names[plan->match], "reason", json_from_text(plan->reason), "config", config, "source",
                 best->source ? best->source : job->source->text, "options", json_from_text(options), "global",
                 sizes_to_json(range->global, range->dims), "local", sizes_to_json(range->local, range->dims),
@@ -216,7 +247,7 @@ json_t *plan_to_json(const struct plan *plan)
                 "constants", job->source->module ? job_constants(job, &best->scope, &ignored) : NULL,
                 "kernel", job->kernel, "device", question->target->name, "driver",
                 question->target->driver_version, "problem", question->problem, "speedup",
-                json_from_number(plan->speedup));
+                json_from_number(plan->speedup), "parameters", parameters_to_json(job, plan->variants));
 }
 
 static cl_kernel build(const struct job *job, const struct ocl_source *source, cl_context context,

@@ -5,27 +5,39 @@
 
 enum { CHUNK_BYTES = 4 << 20 };
 
-static bool map_data(const struct job *job, const char *folder, const char *name, struct mapping *out,
-                     struct error *err)
-{
-    AUTO(free) char *path = path_join(folder, name);
-    return file_map(path, out, err) ||
-           FAIL(err, ERR_BAD_JOB, "%s: a data file cannot be read: %s", job->name, err->message);
-}
+/* Where a job's data files are. */
+struct origin {
+    const struct job *job;
+    const char *folder;
+    const json_t *held;
+};
 
-static bool hash_fill(const struct job *job, const char *folder, const struct fill *fill, json_t *data,
-                      struct error *err)
+/* `*bytes` lasts as long as `*file`, which stays empty for data that is held in memory. */
+static bool map_data(const struct origin *origin, const char *name, struct mapping *file,
+                     struct mapping *bytes, struct error *err)
 {
-    AUTO_MAPPING file = {0};
-    if (fill->kind != FILL_FILE || json_object_get(data, fill->file))
-        return true;
-    if (!map_data(job, folder, fill->file, &file, err))
-        return false;
-    json_object_set_new(data, fill->file, json_string(hash_bytes(file.data, file.size).hex));
+    const json_t *held = json_object_get(origin->held, name);
+    AUTO(free) char *path = path_join(origin->folder, name);
+    if (!held && !file_map(path, file, err))
+        return FAIL(err, ERR_BAD_JOB, "%s: a data file cannot be read: %s", origin->job->name, err->message);
+    *bytes = held ? (struct mapping){(const unsigned char *)json_string_value(held), json_string_length(held)}
+                  : *file;
     return true;
 }
 
-static bool upload(struct client *client, const struct mapping *file, const char *hash, double patience,
+static bool hash_fill(const struct origin *origin, const struct fill *fill, json_t *data, struct error *err)
+{
+    AUTO_MAPPING file = {0};
+    struct mapping bytes;
+    if (fill->kind != FILL_FILE || json_object_get(data, fill->file))
+        return true;
+    if (!map_data(origin, fill->file, &file, &bytes, err))
+        return false;
+    json_object_set_new(data, fill->file, json_string(hash_bytes(bytes.data, bytes.size).hex));
+    return true;
+}
+
+bool client_upload(struct client *client, const struct mapping *file, const char *hash, double patience,
                    struct error *err)
 {
     size_t at = 0;
@@ -43,7 +55,7 @@ static bool upload(struct client *client, const struct mapping *file, const char
     return true;
 }
 
-static bool upload_missing(struct client *client, const struct job *job, const char *folder, json_t *data,
+static bool upload_missing(struct client *client, const struct origin *origin, json_t *data,
                            const json_t *missing, double patience, struct error *err)
 {
     AUTO_JSON *wanted = json_object();
@@ -53,9 +65,10 @@ static bool upload_missing(struct client *client, const struct job *job, const c
     json_t *hash;
     json_object_foreach (data, name, hash) {
         AUTO_MAPPING file = {0};
+        struct mapping bytes;
         if (json_object_del(wanted, json_string_value(hash)) == 0 &&
-            !(map_data(job, folder, name, &file, err) &&
-              upload(client, &file, json_string_value(hash), patience, err)))
+            !(map_data(origin, name, &file, &bytes, err) &&
+              client_upload(client, &bytes, json_string_value(hash), patience, err)))
             return false;
     }
     return true;
@@ -64,10 +77,17 @@ static bool upload_missing(struct client *client, const struct job *job, const c
 bool client_submit(struct client *client, const struct job *job, const char *folder, json_t *settings,
                    bool once, double patience, int64_t *id, struct error *err)
 {
+    return client_submit_held(client, job, folder, NULL, settings, once, patience, id, err);
+}
+
+bool client_submit_held(struct client *client, const struct job *job, const char *folder, const json_t *held,
+                        json_t *settings, bool once, double patience, int64_t *id, struct error *err)
+{
+    struct origin origin = {job, folder, held};
     AUTO_JSON *data = json_object();
     for (size_t i = 0; i < job->arg_count; i++)
-        if (!hash_fill(job, folder, &job->args[i].fill, data, err) ||
-            !hash_fill(job, folder, &job->args[i].expect, data, err))
+        if (!hash_fill(&origin, &job->args[i].fill, data, err) ||
+            !hash_fill(&origin, &job->args[i].expect, data, err))
             return false;
     if (!client_connect_or_start(client, err))
         return false;
@@ -82,7 +102,7 @@ bool client_submit(struct client *client, const struct job *job, const char *fol
             *id = json_get_int(reply.json, "id");
             return true;
         }
-        if (!upload_missing(client, job, folder, data, json_object_get(reply.json, "missing"), patience, err))
+        if (!upload_missing(client, &origin, data, json_object_get(reply.json, "missing"), patience, err))
             return false;
     }
     return FAIL(err, ERR_FAILED, "the daemon did not keep the job's data files");

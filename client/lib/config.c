@@ -5,8 +5,6 @@
 #include <math.h>
 
 enum { BATCH = 1024 };
-/* The application's exit waits for a submission. */
-#define SUBMIT_SECONDS 3.0
 
 hone_config *config_hold(const hone_config *config)
 {
@@ -24,28 +22,6 @@ void hone_config_release(hone_config *config)
     free(config->json);
     free(config);
 }
-DEFINE_AUTO(hone_config *, hone_config_release)
-
-static bool queue_job(void *argument, struct error *err)
-{
-    AUTO(hone_config_release) hone_config *config = argument;
-    const struct request *request = &config->request;
-    AUTO_CLIENT client;
-    client_init(&client);
-    AUTO_JSON *settings = JSON("{s:s, s:[O], s:s}", "device", config->target.hash.hex, "problems",
-                               request->problem, "cause", "first launch");
-    int64_t id;
-    return client_submit(&client, request->parsed->job, request->parsed->folder, settings, true,
-                         SUBMIT_SECONDS, &id, err);
-}
-
-static bool wake_daemon(void *unused, struct error *err)
-{
-    (void)unused;
-    AUTO_CLIENT client;
-    client_init(&client);
-    return client_connect_or_start(&client, err);
-}
 
 static struct question question_of(const hone_config *config)
 {
@@ -54,7 +30,8 @@ static struct question question_of(const hone_config *config)
                              &config->target,      request->nearest,        request->reads_parameters};
 }
 
-static bool ask(struct client *client, hone_config **configs, size_t count, double deadline,
+/* `*responsive` turns false if the daemon is there, but stuck or senseless. */
+static bool ask(struct client *client, hone_config **configs, size_t count, double deadline, bool *responsive,
                 struct error *err)
 {
     json_t *kernels = json_array();
@@ -66,6 +43,8 @@ static bool ask(struct client *client, hone_config **configs, size_t count, doub
     struct error trouble;
     bool answered = client_call(client, "Lookup", JSON("{s:o}", "kernels", kernels), CALL_ATTACHMENTS,
                                 deadline, &reply, &trouble);
+    /* A daemon that starts can upgrade a database that a reader cannot use. */
+    *responsive = *responsive && (answered || trouble.code == ERR_STORE);
     for (size_t i = 0; i < count; i++) {
         struct question question = question_of(configs[i]);
         const json_t *answer = answered ? json_array_get(json_object_get(reply.json, "answers"), i) : NULL;
@@ -73,11 +52,6 @@ static bool ask(struct client *client, hone_config **configs, size_t count, doub
                        answered ? "the daemon's answer is malformed" : trouble.message, &configs[i]->plan,
                        err))
             return false;
-        /* A daemon that starts checks borrowed results by itself. One that is stuck is left alone. */
-        enum match match = configs[i]->plan.match;
-        if (answered && configs[i]->request.tune_on_miss && match != MATCH_EXACT)
-            background_run(match == MATCH_BORROWED ? wake_daemon : queue_job,
-                           match == MATCH_BORROWED ? NULL : config_hold(configs[i]));
     }
     return true;
 }
@@ -101,9 +75,11 @@ bool configs_look_up(const struct request *requests, size_t count, cl_device_id 
     AUTO_CLIENT client;
     client_init(&client);
     double deadline = clock_now() + seconds;
-    bool ok = true;
+    bool ok = true, responsive = true;
     for (size_t first = 0; ok && first < count; first += BATCH)
-        ok = ask(&client, made + first, MIN(BATCH, count - first), deadline, err);
+        ok = ask(&client, made + first, MIN(BATCH, count - first), deadline, &responsive, err);
+    if (ok && responsive)
+        tune_misses(made, count);
     for (size_t i = 0; i < count; i++) {
         if (ok)
             configs[i] = made[i];
@@ -124,9 +100,10 @@ static bool look_up(void *argument, struct error *err)
 {
     const struct lookup *lookup = argument;
     AUTO(free) struct request *requests = NEW_ARRAY(struct request, lookup->count);
-    for (size_t i = 0; i < lookup->count; i++)
-        job_snapshot(lookup->jobs[i], &requests[i]);
-    bool ok = configs_look_up(requests, lookup->count, lookup->device, lookup->configs, err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < lookup->count; i++)
+        ok = job_snapshot(lookup->jobs[i], &requests[i], err);
+    ok = ok && configs_look_up(requests, lookup->count, lookup->device, lookup->configs, err);
     for (size_t i = 0; i < lookup->count; i++)
         request_clear(&requests[i]);
     return ok;
@@ -134,8 +111,10 @@ static bool look_up(void *argument, struct error *err)
 
 cl_int hone_lookup_many(const hone_job *const *jobs, size_t count, cl_device_id device, hone_config **configs)
 {
+    if (count && (!jobs || !configs))
+        return refuse(CL_INVALID_VALUE, "the list of jobs or of configs is NULL");
     for (size_t i = 0; i < count; i++)
-        if (!jobs || !configs || !jobs[i])
+        if (!jobs[i])
             return refuse_null(HONE_BAD_JOB);
     return guarded(look_up, &(struct lookup){jobs, count, device, configs});
 }
@@ -160,7 +139,7 @@ const char *hone_config_reason(const hone_config *config)
 static cl_int find_parameter(const hone_config *config, const char *name, bool whole, struct value *out)
 {
     if (!config)
-        return refuse_null(CL_INVALID_VALUE);
+        return refuse_null(HONE_BAD_JOB);
     const struct job *job = config->request.parsed->job;
     for (size_t i = 0; i < job->parameter_count; i++) {
         if (!str_eq(job->parameters[i].name, name))

@@ -1,9 +1,7 @@
-/* What every entry point needs: errors, surviving a lack of memory, and background threads. */
+/* What every entry point needs: errors, and surviving a lack of memory. */
 #include "client/lib/library.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static _Thread_local struct error last_error;
 
@@ -33,83 +31,39 @@ cl_int refuse_null(cl_int status)
 
 static cl_int status_of(enum error_code code)
 {
-    return code == ERR_BUILD    ? CL_BUILD_PROGRAM_FAILURE
-           : code == ERR_DEVICE ? CL_INVALID_DEVICE
-           : code == ERR_USAGE  ? CL_INVALID_VALUE
-                                : HONE_BAD_JOB;
+    switch (code) {
+    case ERR_NONE:
+        return CL_OUT_OF_HOST_MEMORY;
+    case ERR_BAD_JOB:
+        return HONE_BAD_JOB;
+    case ERR_BUILD:
+        return CL_BUILD_PROGRAM_FAILURE;
+    case ERR_DEVICE:
+        return CL_INVALID_DEVICE;
+    case ERR_USAGE:
+        return CL_INVALID_VALUE;
+    default:
+        return HONE_DAEMON_FAILED;
+    }
+}
+
+bool rescued(bool (*work)(void *argument, struct error *err), void *argument, struct error *err)
+{
+    jmp_buf rescue, *outer = mem_rescue;
+    if (setjmp(rescue)) {
+        mem_rescue = outer;
+        err->code = ERR_NONE;
+        snprintf(err->message, sizeof err->message, "out of memory");
+        return false;
+    }
+    mem_rescue = &rescue;
+    bool ok = work(argument, err);
+    mem_rescue = outer;
+    return ok;
 }
 
 cl_int guarded(bool (*work)(void *argument, struct error *err), void *argument)
 {
-    jmp_buf rescue, *outer = mem_rescue;
     struct error err;
-    if (setjmp(rescue)) {
-        mem_rescue = outer;
-        return refuse(CL_OUT_OF_HOST_MEMORY, "out of memory");
-    }
-    mem_rescue = &rescue;
-    bool ok = work(argument, &err);
-    mem_rescue = outer;
-    return ok ? CL_SUCCESS : refuse(status_of(err.code), "%s", err.message);
-}
-
-static struct {
-    pthread_mutex_t mutex;
-    pthread_cond_t ended;
-    size_t running;
-    pid_t process; /* whose threads they are: a forked child has none of them */
-} threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
-
-struct errand {
-    bool (*work)(void *, struct error *);
-    void *argument;
-};
-
-/* A thread that is inside the driver while the driver's own exit handlers run would crash the exit. */
-static void await_threads(void)
-{
-    if (threads.process != getpid())
-        return;
-    pthread_mutex_lock(&threads.mutex);
-    while (threads.running)
-        pthread_cond_wait(&threads.ended, &threads.mutex);
-    pthread_mutex_unlock(&threads.mutex);
-}
-
-static void *run_errand(void *argument)
-{
-    struct errand errand = *(struct errand *)argument;
-    free(argument);
-    guarded(errand.work, errand.argument);
-    pthread_mutex_lock(&threads.mutex);
-    threads.running--;
-    pthread_cond_broadcast(&threads.ended);
-    pthread_mutex_unlock(&threads.mutex);
-    return NULL;
-}
-
-void background_run(bool (*work)(void *argument, struct error *err), void *argument)
-{
-    enum { MOST_EXIT_HANDLERS = 8 };
-    static int exit_handlers;
-    struct errand *errand = mem_dup(&(struct errand){work, argument}, sizeof *errand);
-    pthread_mutex_lock(&threads.mutex);
-    /* Handlers run newest first, and a driver adds its own as it goes, so the first few threads each add one.
-     */
-    if (exit_handlers < MOST_EXIT_HANDLERS && atexit(await_threads) == 0)
-        exit_handlers++;
-    threads.running = (threads.process == getpid() ? threads.running : 0) + 1;
-    threads.process = getpid();
-    pthread_mutex_unlock(&threads.mutex);
-
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_errand, errand) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
-        pthread_detach(thread);
-    else
-        run_errand(errand);
+    return rescued(work, argument, &err) ? CL_SUCCESS : refuse(status_of(err.code), "%s", err.message);
 }

@@ -3,12 +3,14 @@
 #include "common/base/file.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { DEFAULT_TIMEOUT_MS = 200 };
 
 struct hone_job {
     pthread_mutex_t mutex; /* nothing that can jump to the rescue runs under it */
     struct request request;
+    char spoiled[512]; /* why a problem's value was not set */
 };
 
 void request_copy(const struct request *from, struct request *to)
@@ -16,11 +18,13 @@ void request_copy(const struct request *from, struct request *to)
     *to = *from;
     to->parsed->holders++;
     json_incref(to->problem);
+    json_incref(to->data);
 }
 
 void request_clear(struct request *request)
 {
     json_decref(request->problem);
+    json_decref(request->data);
     if (request->parsed && --request->parsed->holders == 0) {
         job_free(request->parsed->job);
         free(request->parsed->folder);
@@ -29,11 +33,13 @@ void request_clear(struct request *request)
     *request = (struct request){0};
 }
 
-void job_snapshot(const hone_job *job, struct request *out)
+bool job_snapshot(const hone_job *job, struct request *out, struct error *err)
 {
     pthread_mutex_lock((pthread_mutex_t *)&job->mutex);
     request_copy(&job->request, out);
+    bool spoiled = *job->spoiled;
     pthread_mutex_unlock((pthread_mutex_t *)&job->mutex);
+    return !spoiled || FAIL(err, ERR_BAD_JOB, "%s", job->spoiled);
 }
 
 struct opening {
@@ -57,8 +63,9 @@ static bool open_job(void *argument, struct error *err)
     char *real = realpath(given, NULL);
     *parsed = (struct parsed){1, job, real ? real : TAKE(given)};
     opening->job = NEW(hone_job);
-    *opening->job = (hone_job){PTHREAD_MUTEX_INITIALIZER,
-                               {parsed, json_incref(json_array_get(job->problems, 0)), DEFAULT_TIMEOUT_MS}};
+    *opening->job =
+        (hone_job){PTHREAD_MUTEX_INITIALIZER,
+                   {parsed, json_incref(json_array_get(job->problems, 0)), NULL, DEFAULT_TIMEOUT_MS}};
     return true;
 }
 
@@ -83,46 +90,69 @@ void hone_job_release(hone_job *job)
     free(job);
 }
 
-/* Takes `value`. Jansson reports a lack of memory by itself, so this needs no rescue. */
-static cl_int set_problem(hone_job *job, const char *name, json_t *value)
+/* Replaces `*object` by a copy with one more member, and takes `value`. Jansson reports a lack of memory by
+ * itself, so this needs no rescue. */
+static cl_int set_member(hone_job *job, json_t **object, const char *name, json_t *value)
 {
-    AUTO_JSON *owned = value;
-    if (!job || !name)
-        return refuse_null(CL_INVALID_VALUE);
     pthread_mutex_lock(&job->mutex);
-    bool known = json_object_get(job->request.problem, name);
-    AUTO_JSON *problem = known ? json_copy(job->request.problem) : NULL;
-    bool changed = json_object_set(problem, name, owned) == 0;
-    if (changed) {
-        json_t *old = job->request.problem;
-        job->request.problem = problem;
-        problem = old;
-    }
+    json_t *made = *object ? json_copy(*object) : json_object();
+    bool changed = json_object_set_new(made, name, value) == 0;
+    json_decref(changed ? *object : made);
+    if (changed)
+        *object = made;
     pthread_mutex_unlock(&job->mutex);
-    if (!known)
-        return refuse(HONE_BAD_JOB, "%s: problem: it has no \"%s\"", job->request.parsed->job->name, name);
     return changed ? CL_SUCCESS : refuse(CL_OUT_OF_HOST_MEMORY, "out of memory");
+}
+
+/* `whole` is the value, unless `real` is not 0. */
+static cl_int set_problem(hone_job *job, const char *name, cl_long whole, double real)
+{
+    if (!job)
+        return refuse_null(HONE_BAD_JOB);
+    const struct job *read = job->request.parsed->job;
+    cl_int status;
+    if (!json_object_get(json_array_get(read->problems, 0), name))
+        status = refuse(HONE_BAD_JOB, "%s: problem: it has no \"%s\"", read->name, name ? name : "");
+    else if (!isfinite(real))
+        status = refuse(CL_INVALID_VALUE, "%s: problem.%s: the value must be finite", read->name, name);
+    else
+        status = set_member(job, &job->request.problem, name, real ? json_real(real) : json_integer(whole));
+    pthread_mutex_lock(&job->mutex);
+    if (status != CL_SUCCESS && !*job->spoiled)
+        snprintf(job->spoiled, sizeof job->spoiled, "%s", hone_last_error());
+    pthread_mutex_unlock(&job->mutex);
+    return status;
 }
 
 cl_int hone_job_set_problem(hone_job *job, const char *name, cl_long value)
 {
-    return set_problem(job, name, json_integer(value));
+    return set_problem(job, name, value, 0);
 }
 
 cl_int hone_job_set_problem_real(hone_job *job, const char *name, double value)
 {
-    if (!isfinite(value))
-        return refuse(CL_INVALID_VALUE, "a problem's value must be finite");
     /* 1024.0 and 1024 are one problem. */
-    return set_problem(job, name,
-                       value == floor(value) && fabs(value) < 0x1p63 ? json_integer((json_int_t)value)
-                                                                     : json_real(value));
+    bool whole = value == floor(value) && fabs(value) < 0x1p63;
+    return set_problem(job, name, whole ? (cl_long)value : 0, whole ? 0 : value);
+}
+
+cl_int hone_job_set_data(hone_job *job, const char *arg, const void *bytes, size_t size)
+{
+    if (!job)
+        return refuse_null(HONE_BAD_JOB);
+    if (!bytes || !size)
+        return refuse(CL_INVALID_VALUE, "the data is empty");
+    const struct job *read = job->request.parsed->job;
+    for (const struct arg *each = read->args; each < read->args + read->arg_count; each++)
+        if (str_eq(each->name, arg) && (each->kind == ARG_BUFFER || each->kind == ARG_IMAGE))
+            return set_member(job, &job->request.data, arg, json_stringn_nocheck(bytes, size));
+    return refuse(HONE_BAD_JOB, "%s: args: it has no buffer or image \"%s\"", read->name, arg ? arg : "");
 }
 
 cl_int hone_job_set_option(hone_job *job, hone_option option, cl_long value)
 {
     if (!job)
-        return refuse_null(CL_INVALID_VALUE);
+        return refuse_null(HONE_BAD_JOB);
     struct request *request = &job->request;
     bool *flag = option == HONE_ACCEPT_NEAREST     ? &request->nearest
                  : option == HONE_READS_PARAMETERS ? &request->reads_parameters

@@ -14,6 +14,10 @@ struct hone_kernel {
     size_t chosen; /* the guard's pick for the present arguments, or NO_VARIANT */
     const char *chosen_why, *last_why;
     hone_variant last;
+
+    pthread_mutex_t refreshing; /* taken before `mutex`; `loadout` changes only under both */
+    hone_config **retired;      /* of earlier loadouts, since they may have been handed out */
+    size_t retired_count;
 };
 
 struct creation {
@@ -30,7 +34,12 @@ static bool create(void *argument, struct error *err)
         return false;
     const struct job *job = creation->config->request.parsed->job;
     hone_kernel *kernel = creation->kernel = NEW(hone_kernel);
-    *kernel = (hone_kernel){PTHREAD_MUTEX_INITIALIZER, job, loadout, .chosen = NO_VARIANT, .last_why = ""};
+    *kernel = (hone_kernel){PTHREAD_MUTEX_INITIALIZER,
+                            job,
+                            loadout,
+                            .chosen = NO_VARIANT,
+                            .last_why = "",
+                            .refreshing = PTHREAD_MUTEX_INITIALIZER};
     kernel->args = ARENA_ARRAY(&kernel->arena, struct given, job->arg_count);
     kernel->unsent = memset(ARENA_ARRAY(&kernel->arena, unsigned char, job->arg_count), 0xff, job->arg_count);
     for (size_t i = 0; i < job->arg_count; i++)
@@ -42,7 +51,9 @@ static bool create(void *argument, struct error *err)
 hone_kernel *hone_kernel_from_config(cl_context context, const hone_config *config, cl_int *status)
 {
     struct creation creation = {context, config};
-    cl_int result = config ? guarded(create, &creation) : refuse_null(HONE_BAD_JOB);
+    cl_int result = !config    ? refuse_null(HONE_BAD_JOB)
+                    : !context ? refuse(CL_INVALID_CONTEXT, "the context is NULL")
+                               : guarded(create, &creation);
     return with_status(creation.kernel, result, status);
 }
 
@@ -59,6 +70,9 @@ void hone_kernel_release(hone_kernel *kernel)
     if (!kernel)
         return;
     loadout_free(kernel->loadout);
+    for (size_t i = 0; i < kernel->retired_count; i++)
+        hone_config_release(kernel->retired[i]);
+    free(kernel->retired);
     arena_clear(&kernel->arena);
     free(kernel);
 }
@@ -116,6 +130,9 @@ static void choose(hone_kernel *kernel)
     kernel->chosen_why = why && loadout->count > 1 ? why : "";
 }
 
+/* Only the baseline's failure is the call's, and so hone_last_error's. */
+#define FAILURE(is_baseline, status, ...) ((is_baseline) ? refuse(status, __VA_ARGS__) : (status))
+
 static cl_int send_args(hone_kernel *kernel, size_t variant, cl_kernel target)
 {
     const struct job *job = kernel->job;
@@ -126,15 +143,15 @@ static cl_int send_args(hone_kernel *kernel, size_t variant, cl_kernel target)
         if (!(kernel->unsent[i] >> variant & 1))
             continue;
         if (!given->is_set && !is_local)
-            return refuse(CL_INVALID_KERNEL_ARGS, "%s: args[%zu]: %s has not been set", job->name, i,
-                          job->args[i].name);
+            return FAILURE(is_baseline, CL_INVALID_KERNEL_ARGS, "%s: args[%zu]: %s has not been set",
+                           job->name, i, job->args[i].name);
         size_t size = given->size;
         if (is_local)
             size = MAX(is_baseline ? size : 0, guard_local_size(kernel->loadout->guard, variant, i));
         cl_int status = clSetKernelArg(target, i, size, is_local ? NULL : given->bytes);
         if (status != CL_SUCCESS)
-            return refuse(status, "%s: args[%zu]: clSetKernelArg fails for %s with %d", job->name, i,
-                          job->args[i].name, status);
+            return FAILURE(is_baseline, status, "%s: args[%zu]: clSetKernelArg fails for %s with %d",
+                           job->name, i, job->args[i].name, status);
         kernel->unsent[i] &= ~(1U << variant);
     }
     return CL_SUCCESS;
@@ -151,14 +168,18 @@ struct launch {
 static cl_int launch_variant(hone_kernel *kernel, size_t variant, const struct launch *launch)
 {
     const struct loaded *loaded = loadout_get(kernel->loadout, variant);
+    bool is_baseline = variant + 1 == kernel->loadout->count;
     if (!loaded->kernel)
-        return refuse(CL_BUILD_PROGRAM_FAILURE, "%s: the baseline does not build", kernel->job->name);
+        return FAILURE(is_baseline, CL_BUILD_PROGRAM_FAILURE, "%s: the baseline does not build",
+                       kernel->job->name);
     cl_int status = send_args(kernel, variant, loaded->kernel);
     if (status != CL_SUCCESS)
         return status;
     status = ocl_enqueue(launch->queue, loaded->kernel, launch->range ? launch->range : &loaded->range,
                          launch->wait_count, launch->wait_list, launch->event);
-    return status == CL_SUCCESS ? status : refuse(status, "clEnqueueNDRangeKernel fails with %d", status);
+    return status == CL_SUCCESS
+               ? status
+               : FAILURE(is_baseline, status, "clEnqueueNDRangeKernel fails with %d", status);
 }
 
 /* A variant that cannot be launched gives way to the next, which assumes no more than it does. */
@@ -247,18 +268,10 @@ static bool is_newer(const struct plan *found, const struct plan *held)
            (found->result_id != held->result_id || found->match != held->match);
 }
 
-struct refresh {
-    hone_kernel *kernel;
-    bool changed;
-};
-
-static bool refresh_now(void *argument, struct error *err)
+static bool refresh(void *argument, struct error *err)
 {
-    struct refresh *refresh = argument;
-    hone_kernel *kernel = refresh->kernel;
-    pthread_mutex_lock(&kernel->mutex);
-    const struct loadout *held = kernel->loadout;
-    pthread_mutex_unlock(&kernel->mutex);
+    hone_kernel *kernel = argument;
+    struct loadout *held = kernel->loadout;
     hone_config *found;
     if (!configs_look_up(&held->config->request, 1, held->config->device, &found, err))
         return false;
@@ -266,18 +279,27 @@ static bool refresh_now(void *argument, struct error *err)
         is_newer(&found->plan, &held->config->plan) ? loadout_new(found, held->context, err) : NULL;
     hone_config_release(found);
     if (!loadout)
-        return true;
+        return false;
+    /* The launches of a kernel in use must not have to wait for a fallback. */
+    for (size_t i = 0; i < loadout->count; i++)
+        loadout_get(loadout, i);
+    PUSH(kernel->retired, kernel->retired_count) = config_hold(held->config);
     pthread_mutex_lock(&kernel->mutex);
-    loadout->older = kernel->loadout;
     kernel->loadout = loadout;
     kernel->chosen = NO_VARIANT;
     memset(kernel->unsent, 0xff, kernel->job->arg_count);
     pthread_mutex_unlock(&kernel->mutex);
-    return refresh->changed = true;
+    loadout_free(held);
+    return true;
 }
 
 int hone_kernel_refresh(hone_kernel *kernel)
 {
-    struct refresh refresh = {kernel};
-    return kernel && guarded(refresh_now, &refresh) == CL_SUCCESS && refresh.changed;
+    if (!kernel)
+        return 0;
+    struct error ignored;
+    pthread_mutex_lock(&kernel->refreshing);
+    bool changed = rescued(refresh, kernel, &ignored);
+    pthread_mutex_unlock(&kernel->refreshing);
+    return changed;
 }

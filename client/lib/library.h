@@ -18,12 +18,15 @@ struct parsed {
 struct request {
     struct parsed *parsed;
     json_t *problem; /* never changed: a new value makes a new object */
+    json_t *data;    /* likewise: NULL, or from arguments' names to their bytes, as strings */
     cl_long timeout_ms;
     bool nearest, reads_parameters, tune_on_miss;
 };
 void request_copy(const struct request *from, struct request *to);
 void request_clear(struct request *request);
-void job_snapshot(const hone_job *job, struct request *out);
+/* Fails if the job's problem could not be set. `out` needs clearing either way. */
+bool job_snapshot(const hone_job *job, struct request *out, struct error *err);
+#define AUTO_REQUEST __attribute__((cleanup(request_clear))) struct request
 
 struct hone_config {
     atomic_size_t holders;
@@ -38,6 +41,11 @@ hone_config *config_hold(const hone_config *config);
 bool configs_look_up(const struct request *requests, size_t count, cl_device_id device, hone_config **configs,
                      struct error *err);
 
+/* Queues, in the background, the job of each config that missed and whose request asks for that. */
+void tune_misses(hone_config *const *configs, size_t count);
+
+/* Runs `work`, and fails rather than aborts if memory runs out. */
+bool rescued(bool (*work)(void *argument, struct error *err), void *argument, struct error *err);
 /* Runs an entry point's work. A failure, or running out of memory, becomes a status and hone_last_error. */
 cl_int guarded(bool (*work)(void *argument, struct error *err), void *argument);
 /* Sets hone_last_error, and returns `status`. */
@@ -52,6 +60,8 @@ static inline void *with_status(void *object, cl_int status, cl_int *out)
     return status == CL_SUCCESS ? object : NULL;
 }
 
-/* Runs `work` on a thread that takes no signals, and that the process waits for when it exits. Where no
- * thread can be had, it runs now. */
-void background_run(bool (*work)(void *argument, struct error *err), void *argument);
+/* Runs `work` on a thread that takes no signals. Where no thread can be had, it returns false and runs
+ * nothing. The process's exit waits for work that `uses_driver`, and for a few seconds for the rest. */
+bool background_run(bool (*work)(void *argument, struct error *err), void *argument, bool uses_driver);
+/* Whether the exit has begun, so that what can be left undone should be. */
+bool background_is_ending(void);

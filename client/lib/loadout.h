@@ -1,5 +1,5 @@
 /* A config's variants as cl_kernels. The best is ready when the loadout is made, and the others follow on a
- * thread, so that no launch has to build. */
+ * thread, so that no launch has to build unless it overtakes that thread. */
 #pragma once
 
 #include "client/core/guard.h"
@@ -11,21 +11,20 @@ struct loadout {
     cl_context context;
     size_t count;
     struct loaded {
-        cl_kernel kernel; /* NULL if it did not build */
+        atomic_bool settled; /* the rest is as it will stay */
+        cl_kernel kernel;    /* NULL if it did not build */
         struct range range;
     } variants[RESULT_MAX_VARIANTS];
 
-    atomic_size_t settled; /* the variants before this one are as they will stay */
+    pthread_mutex_t building;
     atomic_bool abandoned;
-    pthread_mutex_t mutex;
-    pthread_cond_t moved;
-    struct loadout *older; /* kept, since its config may have been handed out */
+    atomic_size_t holders; /* the owner, and the thread */
 };
 
 /* Fails only if no variant builds. */
 struct loadout *loadout_new(const hone_config *config, cl_context context, struct error *err);
-/* Frees the older ones too. */
+/* Waits for a build that is under way. No driver call follows. */
 void loadout_free(struct loadout *loadout);
 
-/* Waits for it if it is still loading. */
+/* Builds it, or waits for it, if it is not there yet. Never jumps to the rescue. */
 const struct loaded *loadout_get(struct loadout *loadout, size_t variant);

@@ -5,7 +5,9 @@
 
 #include <math.h>
 
-enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_NEIGHBOURS = 10000 };
+enum { MAX_KERNELS = 1024, MAX_OFFERS = 8 };
+/* For all the kernels of one call. The bytes leave room under the limit on a message. */
+enum { MAX_NEIGHBOURS = 1 << 16, MAX_SERVED_BYTES = 120 << 20 };
 
 #define IN_TARGET " AND r.target_id = (SELECT id FROM target WHERE hash = ?3)"
 
@@ -13,6 +15,8 @@ struct wanted {
     const struct query *query;
     const char *key, *shape, *target;
     const json_t *json, *problem;
+    int64_t most_neighbours;
+    size_t *served_bytes;
 };
 
 static json_t *attach_column(const struct rows *rows, int column, struct buf *attached)
@@ -27,14 +31,22 @@ static json_t *attach_column(const struct rows *rows, int column, struct buf *at
 }
 
 /* With `plain`, only the variants that assume nothing. */
-static json_t *load_variants(const struct query *query, int64_t result, bool plain, struct error *err)
+static json_t *load_variants(const struct wanted *wanted, int64_t result, bool plain, struct error *err)
 {
+    const struct query *query = wanted->query;
     AUTO_ROWS rows = sql_query(query->store,
                                "SELECT config, assumptions, launch, checksum, source, binary FROM variant"
                                " WHERE result_id = ? AND (NOT ? OR assumptions = '[]') ORDER BY rank",
                                "ii", result, (int64_t)plain);
     AUTO_JSON *variants = json_array();
     while (rows_next(&rows)) {
+        *wanted->served_bytes +=
+            sqlite3_column_bytes(rows.statement, 4) + sqlite3_column_bytes(rows.statement, 5);
+        if (*wanted->served_bytes > MAX_SERVED_BYTES) {
+            error_set(err, ERR_LIMIT, "the results come to more than %d MiB: look fewer kernels up at once",
+                      MAX_SERVED_BYTES >> 20);
+            return NULL;
+        }
         json_t *variant = JSON("{s:o, s:o}", "config", row_json(&rows, 0), "assumptions", row_json(&rows, 1));
         json_array_append_new(variants, variant);
         if (query->attached) {
@@ -50,10 +62,10 @@ static json_t *load_variants(const struct query *query, int64_t result, bool pla
 }
 
 /* Sets the answer's match, and appends the result to its offers. */
-static bool offer(const struct query *query, json_t *answer, const char *match, int64_t result,
+static bool offer(const struct wanted *wanted, json_t *answer, const char *match, int64_t result,
                   double speedup, json_t *problem, struct error *err)
 {
-    json_t *variants = load_variants(query, result, problem != NULL, err);
+    json_t *variants = load_variants(wanted, result, problem != NULL, err);
     if (!variants)
         return false;
     json_object_set_new(answer, "match", json_string(match));
@@ -72,7 +84,7 @@ static bool find_exact(const struct wanted *wanted, json_t *answer, struct error
         "sisjs", wanted->key, wanted->query->caller, wanted->target, wanted->problem, wanted->shape);
     while (rows_next(&rows)) {
         if (!row_int(&rows, 2) || json_get_bool(wanted->json, "reads_parameters"))
-            return offer(wanted->query, answer, "exact", row_int(&rows, 0), row_number(&rows, 1), NULL, err);
+            return offer(wanted, answer, "exact", row_int(&rows, 0), row_number(&rows, 1), NULL, err);
         json_object_set_new(answer, "reason",
                             json_string("a faster result is kept for callers that read the "
                                         "parameters which the host sees"));
@@ -126,7 +138,7 @@ static bool offer_if_sound(const struct wanted *wanted, const struct neighbour *
     if (!rows_next(&rows) || row_int(&rows, 1) || json_object_get(seen, row_text(&rows, 0)))
         return rows_ok(&rows, err);
     json_object_set_new(seen, row_text(&rows, 0), json_true());
-    return offer(wanted->query, answer, "nearest", neighbour->id, NAN, neighbour->problem, err);
+    return offer(wanted, answer, "nearest", neighbour->id, NAN, neighbour->problem, err);
 }
 
 static bool find_nearest(const struct wanted *wanted, json_t *answer, struct error *err)
@@ -135,7 +147,7 @@ static bool find_nearest(const struct wanted *wanted, json_t *answer, struct err
         wanted->query->store,
         "SELECT id, problem FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET
         " AND shape = ?4 AND NOT reads_parameters LIMIT ?5",
-        "sissi", wanted->key, wanted->query->caller, wanted->target, wanted->shape, (int64_t)MAX_NEIGHBOURS);
+        "sissi", wanted->key, wanted->query->caller, wanted->target, wanted->shape, wanted->most_neighbours);
     AUTO_JSON *problems = json_array(), *seen = json_object();
     AUTO(free) struct neighbour *neighbours = NULL;
     size_t count = 0;
@@ -169,7 +181,7 @@ static bool find_borrowed(const struct wanted *wanted, json_t *answer, struct er
     char *reason = str_format("the driver changed: tuned under %s, and not yet checked under this one",
                               row_text(&rows, 1));
     json_object_set_new(answer, "reason", json_from_text(reason));
-    return offer(wanted->query, answer, "borrowed", row_int(&rows, 0), NAN, NULL, err);
+    return offer(wanted, answer, "borrowed", row_int(&rows, 0), NAN, NULL, err);
 }
 
 /* The result that comes closest tells best what is different. */
@@ -199,11 +211,19 @@ static bool explain_miss(const struct wanted *wanted, json_t *answer, struct err
     return rows_ok(&rows, err);
 }
 
-static bool answer_one(const struct query *query, const json_t *json, json_t *answer, struct error *err)
+static bool answer_one(const struct query *query, size_t index, size_t *served_bytes, json_t *answer,
+                       struct error *err)
 {
-    struct wanted wanted = {
-        query, json_get_text(json, "key"),      json_get_text(json, "shape"), json_get_text(json, "target"),
-        json,  json_object_get(json, "problem")};
+    const json_t *kernels = json_object_get(query->parameters, "kernels"),
+                 *json = json_array_get(kernels, index);
+    struct wanted wanted = {query,
+                            json_get_text(json, "key"),
+                            json_get_text(json, "shape"),
+                            json_get_text(json, "target"),
+                            json,
+                            json_object_get(json, "problem"),
+                            (int64_t)(MAX_NEIGHBOURS / json_array_size(kernels)),
+                            served_bytes};
     if (!wanted.key || !wanted.shape || !wanted.target || !json_is_object(wanted.problem))
         return FAIL(err, ERR_USAGE, "each kernel needs a key, a shape, a target and a problem");
     const json_t *offers = json_object_get(answer, "offers");
@@ -224,10 +244,11 @@ json_t *query_lookup(const struct query *query, struct error *err)
         return NULL;
     }
     AUTO_JSON *answers = json_array();
+    size_t served_bytes = 0;
     for (size_t i = 0; i < json_array_size(kernels); i++) {
         json_t *answer = JSON("{s:s, s:[]}", "match", "none", "offers");
         json_array_append_new(answers, answer);
-        if (!answer_one(query, json_array_get(kernels, i), answer, err))
+        if (!answer_one(query, i, &served_bytes, answer, err))
             return NULL;
     }
     return JSON("{s:O}", "answers", answers);

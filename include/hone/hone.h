@@ -2,23 +2,25 @@
  *
  *     hone_job *job = hone_job_open("matmul.json", &status);
  *     hone_job_set_problem(job, "n", n);
- *     hone_kernel *kernel = hone_kernel_create(context, device, job, &status);    instead of building a
- * program hone_job_release(job);
+ *     hone_kernel *kernel = hone_kernel_create(context, device, job, &status);    for clBuildProgram
+ *     hone_job_release(job);
  *
- *     hone_set_arg(kernel, 0, sizeof a, &a);                                      instead of clSetKernelArg
- *     hone_enqueue(kernel, queue, 0, NULL, NULL);                                 instead of
- * clEnqueueNDRangeKernel hone_kernel_release(kernel);
+ *     hone_set_arg(kernel, 0, sizeof a, &a);                                      for clSetKernelArg
+ *     hone_enqueue(kernel, queue, 0, NULL, NULL);                                 for clEnqueueNDRangeKernel
+ *     hone_kernel_release(kernel);
  *
- * With no result, no daemon or a stuck one, the kernel is the baseline: the source as it is written. That is
- * no failure, and hone_config_reason says why. Only a bad job, a baseline that does not build, or what would
- * have failed in OpenCL anyway fails a call.
+ * With no result, no daemon, a stuck one, or an answer or a database that cannot be understood, the kernel is
+ * the baseline: the source as it is written. That is no failure, and hone_config_reason says why. Only a bad
+ * job, a baseline that does not build, or what would have failed in OpenCL anyway fails a lookup or a launch.
  *
- * Statuses are OpenCL's, and HONE_BAD_JOB. A `status` pointer may be NULL. A call that is given the NULL of
+ * Statuses are OpenCL's, and the two below. A `status` pointer may be NULL. A call that is given the NULL of
  * an earlier failure fails too, and leaves that failure's message. Release functions accept NULL.
  *
  * Any thread may call any function on any object, except to release one that is in use. As with a cl_kernel,
  * threads that share a hone_kernel share its arguments. The library never prints, exits or raises a signal.
- */
+ *
+ * Later versions may add functions, statuses, values of enums and keys of JSON objects, and may reword any
+ * sentence. */
 #ifndef HONE_HONE_H
 #define HONE_HONE_H
 
@@ -34,6 +36,8 @@ extern "C" {
 #define HONE_API __attribute__((visibility("default")))
 
 #define HONE_BAD_JOB (-7001)
+/* It cannot be reached, or refuses. Only the calls under "Tuning" give this. */
+#define HONE_DAEMON_FAILED (-7002)
 
 /* The library's, such as "0.1.0". */
 HONE_API const char *hone_version(void);
@@ -51,9 +55,14 @@ HONE_API hone_job *hone_job_open(const char *path, cl_int *status);
 HONE_API hone_job *hone_job_parse(const char *text, const char *folder, cl_int *status);
 HONE_API void hone_job_release(hone_job *job);
 
-/* The problem starts as the job's first. A name that the job lacks is HONE_BAD_JOB. */
+/* The problem starts as the job's first. A name that the job lacks is HONE_BAD_JOB. After a failure, every
+ * lookup of this job fails too, since a launch would have another problem's sizes. */
 HONE_API cl_int hone_job_set_problem(hone_job *job, const char *name, cl_long value);
 HONE_API cl_int hone_job_set_problem_real(hone_job *job, const char *name, double value);
+
+/* For tuning: the contents of the buffer or image named `arg`, in place of its "fill". The bytes are copied,
+ * and kept until the job and all that was made from it are released. */
+HONE_API cl_int hone_job_set_data(hone_job *job, const char *arg, const void *bytes, size_t size);
 
 typedef enum hone_option {
     /* How long a lookup may wait for the daemon. The default is 200. */
@@ -65,7 +74,8 @@ typedef enum hone_option {
      * host sees may differ from the baseline. */
     HONE_READS_PARAMETERS = 3,
     /* 1: without an exact result, queue the job in the background, starting this user's daemon if need be.
-     * The same job is queued once an hour at most, however many processes ask. */
+     * The same job is queued once an hour at most, however many processes ask. exit() waits up to 5 seconds
+     * for the job to be handed over. */
     HONE_TUNE_ON_MISS = 4
 } hone_option;
 
@@ -83,10 +93,11 @@ typedef enum hone_match {
     HONE_MATCH_BORROWED = 3
 } hone_match;
 
-/* Asks without building anything. */
+/* Asks without building anything. A sub-device must outlive the config. A problem that the baseline does not
+ * suit, because it breaks a constraint or makes no valid size, is HONE_BAD_JOB. */
 HONE_API hone_config *hone_lookup(const hone_job *job, cl_device_id device, cl_int *status);
-/* For `count` jobs in one round trip, within the shortest of their timeouts. Fills `configs` only on success.
- */
+/* For `count` jobs in one round trip for each 1,024, all within the shortest of their timeouts. Fills
+ * `configs` only on success. */
 HONE_API cl_int hone_lookup_many(const hone_job *const *jobs, size_t count, cl_device_id device,
                                  hone_config **configs);
 HONE_API void hone_config_release(hone_config *config);
@@ -97,29 +108,32 @@ HONE_API const char *hone_config_reason(const hone_config *config);
 /* One of the job's parameters. CL_INVALID_VALUE for another name, or a value of another kind. */
 HONE_API cl_int hone_config_int(const hone_config *config, const char *name, cl_long *value);
 HONE_API cl_int hone_config_real(const hone_config *config, const char *name, double *value);
-/* All of it, as `hone lookup --json` prints it. Whoever builds that source must uphold its "assumptions". */
+/* All of it, as `hone lookup --json` prints it. Its "parameters" are those that are launched; its "config"
+ * and "source" are not, if they are borrowed. Whoever builds that source must uphold its "assumptions". */
 HONE_API const char *hone_config_json(const hone_config *config);
 
 /* ---- Kernels ---- */
 
 typedef struct hone_kernel hone_kernel;
 
-/* Looks the job up and loads its best variant. The fallbacks load on a thread of the library's own. */
+/* Looks the job up and loads its best variant. The fallbacks follow on a thread of the library's own. The
+ * kernel is for queues of this device. */
 HONE_API hone_kernel *hone_kernel_create(cl_context context, cl_device_id device, const hone_job *job,
                                          cl_int *status);
 /* The same from a lookup that has been made. The kernel keeps its own hold on the config. */
 HONE_API hone_kernel *hone_kernel_from_config(cl_context context, const hone_config *config, cl_int *status);
-/* Waits for that thread. */
+/* Waits for a load that is under way on that thread. */
 HONE_API void hone_kernel_release(hone_kernel *kernel);
 
-/* The kernel's own: it lasts until the kernel is released. */
+/* The kernel's own, as of its latest refresh: it lasts until the kernel is released. */
 HONE_API const hone_config *hone_kernel_config(hone_kernel *kernel);
 
 /* As clSetKernelArg. __local arguments may be left out: their sizes come from the job. */
 HONE_API cl_int hone_set_arg(hone_kernel *kernel, cl_uint index, size_t size, const void *value);
 
-/* Launches with the job's sizes. The best variant runs if the arguments are those of the problem and its
- * assumptions hold; else the best that assumes nothing; and for another problem's arguments, the baseline. */
+/* Launches with the sizes of the job's problem. The best variant runs if the arguments are those of the
+ * problem and its assumptions hold; else the best that assumes nothing; and for another problem's arguments,
+ * the baseline. */
 HONE_API cl_int hone_enqueue(hone_kernel *kernel, cl_command_queue queue, cl_uint wait_count,
                              const cl_event *wait_list, cl_event *event);
 /* As clEnqueueNDRangeKernel, with the sizes that the baseline would be given. If they are the job's, this is
@@ -140,6 +154,19 @@ HONE_API hone_variant hone_kernel_last_variant(hone_kernel *kernel, const char *
 /* Looks the job up again, and takes up a newer result, keeping the arguments. Other threads can launch
  * meanwhile. Returns 1 if it did, and 0 if there is none, or it changes parameters that the host sees. */
 HONE_API int hone_kernel_refresh(hone_kernel *kernel);
+
+/* ---- Tuning: as the commands of the same names. Each starts this user's daemon if need be ---- */
+
+/* Queues the job, for its problem if one was set and else for each of its own, and gives the number that
+ * `hone jobs` shows. A NULL `device` leaves the choice to the daemon. `settings` is NULL or a JSON object
+ * with any of "seconds", "trials", "strategy" and "seed", or the socket's other Settings. */
+HONE_API cl_int hone_tune(const hone_job *job, cl_device_id device, const char *settings, cl_long *number);
+/* How that job stands now, as a JSON object that the caller passes to free(). "state" is "queued", "running",
+ * "done", "failed" or "cancelled"; "tasks" are under way; "results" are those of `hone tune --json` so far;
+ * and "message" says why it failed. */
+HONE_API cl_int hone_watch(cl_long number, char **report);
+/* Returns once it has ended. Its trials are kept. */
+HONE_API cl_int hone_cancel(cl_long number);
 
 #ifdef __cplusplus
 }

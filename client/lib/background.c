@@ -1,0 +1,94 @@
+/* The library's own threads, and what the process's exit does about them. */
+#include "client/lib/library.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+enum { EXIT_SECONDS = 5, MOST_EXIT_HANDLERS = 8 };
+
+static struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t ended;
+    size_t running[2];     /* by `uses_driver` */
+    _Atomic pid_t process; /* whose threads they are: a forked child has none of them */
+    atomic_bool ending;
+    struct timespec last_moment;
+    int exit_handlers;
+} threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+
+struct errand {
+    bool (*work)(void *, struct error *);
+    void *argument;
+    bool uses_driver;
+};
+
+bool background_is_ending(void)
+{
+    return threads.ending;
+}
+
+/* A thread that is inside the driver while the driver's own exit handlers run would crash the exit. */
+static void await_threads(void)
+{
+    if (threads.process != getpid())
+        return;
+    pthread_mutex_lock(&threads.mutex);
+    if (!atomic_exchange(&threads.ending, true)) {
+        clock_gettime(CLOCK_MONOTONIC, &threads.last_moment);
+        threads.last_moment.tv_sec += EXIT_SECONDS;
+    }
+    while (threads.running[true])
+        pthread_cond_wait(&threads.ended, &threads.mutex);
+    while (threads.running[false] &&
+           pthread_cond_clockwait(&threads.ended, &threads.mutex, CLOCK_MONOTONIC, &threads.last_moment) == 0)
+        continue;
+    pthread_mutex_unlock(&threads.mutex);
+}
+
+static void count_in(bool uses_driver)
+{
+    pthread_mutex_lock(&threads.mutex);
+    /* Handlers run newest first and a driver adds its own as it goes, so the first few threads each add one.
+     */
+    if (threads.exit_handlers < MOST_EXIT_HANDLERS && atexit(await_threads) == 0)
+        threads.exit_handlers++;
+    if (atomic_exchange(&threads.process, getpid()) != getpid())
+        memset(threads.running, 0, sizeof threads.running);
+    threads.running[uses_driver]++;
+    pthread_mutex_unlock(&threads.mutex);
+}
+
+static void count_out(struct errand *errand)
+{
+    pthread_mutex_lock(&threads.mutex);
+    threads.running[errand->uses_driver]--;
+    free(errand);
+    pthread_cond_broadcast(&threads.ended);
+    pthread_mutex_unlock(&threads.mutex);
+}
+
+static void *run_errand(void *argument)
+{
+    struct errand *errand = argument;
+    struct error ignored;
+    rescued(errand->work, errand->argument, &ignored);
+    count_out(errand);
+    return NULL;
+}
+
+bool background_run(bool (*work)(void *argument, struct error *err), void *argument, bool uses_driver)
+{
+    struct errand *errand = mem_dup(&(struct errand){work, argument, uses_driver}, sizeof *errand);
+    count_in(uses_driver);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, run_errand, errand) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_detach(thread);
+    else
+        count_out(errand);
+    return started;
+}
