@@ -1,0 +1,128 @@
+"""What a lookup costs, with many results stored and a job running.
+
+matmul is tuned for n = 64, and its result, with all variants and binaries, is copied to 256 sizes. Those are what is
+looked up, in random order; together they are larger than the daemon's page cache. They lie evenly among the other
+results, which have random keys and one variant without a binary.
+
+Every exchange is from a new connection to a server that is asleep, and the kinds take turns:
+  bare     a client that only connects, writes and reads, and a process that answers with a real reply's bytes
+  socket   the same client, and honed
+  library  hone_lookup and hone_config_release: also describing the device, and parsing and checking the answer
+
+First, with no job running, one daemon is set against another with ten times the results. Then the first tunes gemm
+while it is measured again, and last, 500 threads each make one lookup at the same moment, on a connection of their
+own and with the default timeout."""
+
+import argparse
+import contextlib
+import json
+import os
+import sqlite3
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from tuner import BIN, KERNELS, Json, cold_start, hone
+
+JOB = KERNELS / "matmul.json"
+SIZES = 256
+CLIENTS = 500
+
+
+def fill(tuned: Path, path: Path, count: int) -> None:
+    with contextlib.closing(sqlite3.connect(tuned)) as database:
+        database.execute("VACUUM INTO ?", [str(path)])
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        stride = count // SIZES
+        looked_up = f"(i % {stride} = 0 AND i / {stride} <= {SIZES})"
+        changed = {
+            "id": "i",
+            "key": f"iif({looked_up}, key, lower(hex(randomblob(16))))",
+            "problem": f"json_object('n', 64 * (i / {stride}))",
+            "result_id": "i",
+        }
+
+        def columns(table: str) -> str:
+            return ", ".join(changed.get(row[1], row[1]) for row in database.execute(f"PRAGMA table_info({table})"))
+
+        counted = f"WITH RECURSIVE counted (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM counted WHERE i < {count})"
+        database.executescript(f"""
+            PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000;
+            CREATE TEMP TABLE one AS SELECT * FROM result LIMIT 1;
+            CREATE TEMP TABLE its AS SELECT * FROM variant WHERE result_id = (SELECT id FROM one);
+            DELETE FROM result; DELETE FROM variant;
+            {counted} INSERT INTO result SELECT {columns("result")} FROM counted, one;
+            {counted} INSERT INTO variant (result_id, rank, config, assumptions, launch)
+                SELECT i, 0, '{{}}', '[]', '{{}}' FROM counted WHERE NOT {looked_up};
+            {counted} INSERT INTO variant SELECT {columns("variant")} FROM counted CROSS JOIN its WHERE {looked_up};
+        """)
+
+
+@contextlib.contextmanager
+def daemon(tuned: Path, folder: Path, count: int) -> Iterator[Path]:
+    folder.mkdir()
+    fill(tuned, folder / "hone.db", count)
+    environment = os.environ | {"HONE_DIR": str(folder)}
+    with subprocess.Popen([BIN / "honed"], env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            while not (folder / "hone.sock").exists() and process.poll() is None:
+                time.sleep(0.05)
+            yield folder / "hone.sock"
+        finally:
+            process.terminate()
+
+
+def measure(rounds: int, clients: int, *sockets: Path) -> Json:
+    words = map(str, (BIN / "bench-lookup", JOB, SIZES, rounds, clients, *sockets))
+    report: Json = json.loads(subprocess.check_output(list(words)))
+    return report
+
+
+def show(title: str, report: Json, counts: list[int]) -> None:
+    bare = report["bare"]
+    print(f"\n{title}: {report['request_bytes']} bytes out, {report['reply_bytes']:,} back")
+    print("| Exchange | Results | Median, us | Times bare | 99th percentile, us |")
+    print(f"| bare | | {bare['median_us']:.0f} | | {bare['p99_us']:.0f} |")
+    for count, kinds in zip(counts, report["daemons"], strict=True):
+        for kind, times in kinds.items():
+            ratio = times["median_us"] / bare["median_us"]
+            print(
+                f"| {kind} | {count:,} | {times['median_us']:.0f} | {ratio:.2f} | {times['p99_us']:.0f} |", flush=True
+            )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--results", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=2000)
+    options = parser.parse_args()
+    counts = [options.results, 10 * options.results]
+    with cold_start() as folder:
+        (result,) = hone("tune", JOB, "--problem=n=64", "--trials=6")["results"]
+        hone("stop")
+        print(f"{result['device']}, driver {result['driver']}, {os.cpu_count()} cores")
+        tuned = Path(os.environ["HONE_DIR"]) / "hone.db"
+        with daemon(tuned, folder / "few", counts[0]) as few:
+            with daemon(tuned, folder / "many", counts[1]) as many:
+                idle = measure(options.rounds, 0, few, many)
+            show("With no job running", idle, counts)
+            small, large = (each["library"]["median_us"] for each in idle["daemons"])
+            print(f"Ten times the results: {large / small - 1:+.1%}")
+
+            os.environ["HONE_DIR"] = str(few.parent)
+            on_gpu = any(device["type"] == "gpu" for device in hone("devices")["devices"])
+            sizes = [] if on_gpu else [f"--problem={name}=256" for name in "mnk"]
+            hone("tune", KERNELS / "gemm.json", *sizes, "--budget=600", "--detach")
+            time.sleep(4)
+            busy = measure(options.rounds, CLIENTS, few)
+            assert hone("jobs")["jobs"][-1]["state"] == "running"
+            show("While gemm is tuned", busy, counts[:1])
+            crowd = busy["crowd"]
+            print(
+                f"{CLIENTS} clients at once: {crowd['answered']} answered, the slowest in {crowd['slowest_ms']:.0f} ms"
+            )
+
+
+if __name__ == "__main__":
+    main()
