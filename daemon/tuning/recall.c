@@ -32,6 +32,7 @@ static void recall_trial(void *context, const struct trial_row *row)
     trial->spread = row->spread;
     trial->build_ms = row->build_ms;
     trial->runs = row->runs;
+    trial->doubted = row->imported;
     trial->resources = json_incref((json_t *)row->resources);
     snprintf(trial->code.hex, sizeof trial->code.hex, "%s", row->code ? row->code : "");
     trial->counted = resumed && !row->confirming;

@@ -23,7 +23,7 @@ struct trial {
     json_t *resources;
     bool counted;   /* run by this job's search */
     bool rechecked; /* on the second inputs */
-    bool doubted;   /* timed while something else used the device */
+    bool doubted;   /* timed on another host, or while something else used the device */
     const struct station *station;
     double timed_at;
 };
