@@ -8,6 +8,8 @@
 
 enum { MAX_BATCH = 32, CLOCK_TRIES = 4 };
 #define RESOLVED_MS 0.15
+#define HOST_SLACK_MS 5.0
+#define CLOCK_SECONDS 1.5
 
 bool arg_has_contents(const struct arg *arg)
 {
@@ -182,29 +184,40 @@ bool bench_compare(struct bench *bench, double *worst, struct error *err)
     return ok;
 }
 
-/* The host's clock also runs while a launch is queued and this process is woken, which takes far less than
- * the slack here on any one of several tries. */
-static bool is_credible(struct timing timing, size_t count)
+/* The host's clock also runs while a launch is queued and this process is woken. That is within the slack on
+ * some try, even on a busy host; after that, a time like the one borne out needs no second witness. */
+static bool is_credible(const struct entrant *entrant, struct timing timing, size_t count)
 {
-    return timing.device_ms > 0 && timing.device_ms <= 1.1 * timing.host_ms + 0.05 &&
-           (count > 1 || timing.host_ms <= 4 * timing.device_ms + 5);
+    if (timing.device_ms <= 0 || timing.device_ms > 1.1 * timing.host_ms + 0.05)
+        return false;
+    return count > 1 || timing.host_ms <= 4 * timing.device_ms + HOST_SLACK_MS ||
+           (entrant->credible_ms > 0 && timing.device_ms >= entrant->credible_ms / 4);
+}
+
+/* A batch's restores take host time too, so a batch cannot show that a time is too short. It comes only after
+ * one launch was borne out, or was too quick for the device's clock. */
+static size_t batch_size(const struct entrant *entrant, struct timing last)
+{
+    if (entrant->ms > 0)
+        return entrant->credible_ms > 0 ? (size_t)fmin(ceil(RESOLVED_MS / entrant->ms), MAX_BATCH) : 1;
+    return last.host_ms < HOST_SLACK_MS ? MAX_BATCH : 1;
 }
 
 bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err)
 {
     if (!prepare(bench, entrant, err))
         return false;
-    struct timing timing = {0};
-    for (int try = 0; try < CLOCK_TRIES; try++) {
-        size_t count = entrant->ms > 0 ? (size_t)fmin(ceil(RESOLVED_MS / entrant->ms), MAX_BATCH) : MAX_BATCH;
-        /* A batch's restores take host time too, so a batch cannot show a time that is too short. */
-        if (!entrant->is_credible && (entrant->ms > 0 || try == 0))
-            count = 1;
+    struct timing timing = {0, INFINITY};
+    double patience = clock_now() + CLOCK_SECONDS;
+    for (int try = 0; try < CLOCK_TRIES || clock_now() < patience; try++) {
+        size_t count = batch_size(entrant, timing);
         if (!launch(bench, entrant, count, &timing, err))
             return false;
         entrant->ms = timing.device_ms / (double)count;
-        if (is_credible(timing, count))
-            return entrant->is_credible = true;
+        if (is_credible(entrant, timing, count)) {
+            entrant->credible_ms = entrant->credible_ms > 0 ? entrant->credible_ms : entrant->ms;
+            return true;
+        }
     }
     return FAIL(err, ERR_LAUNCH,
                 "its time cannot be trusted: the device says %.4g ms where the host's clock says %.4g ms",

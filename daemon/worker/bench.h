@@ -20,8 +20,9 @@ struct entrant {
     cl_kernel kernel;
     struct scope scope;
     struct range range;
-    bool has_run, is_credible; /* the latter: the host's clock has borne out a time of it */
-    double ms;                 /* its latest time */
+    bool has_run;
+    double credible_ms; /* its first time that the host's clock bore out, or 0 */
+    double ms;          /* its latest time */
 };
 
 bool arg_has_contents(const struct arg *arg);
