@@ -210,9 +210,13 @@ static void choose_global(struct draft *draft)
     }
 }
 
+/* The value of one word, or 0. */
 static double number_at(struct draft *draft, size_t at)
 {
-    const struct poly *value = bound_of(&draft->bounds, at);
+    const char *name = code_word(draft->code, at);
+    const struct known *known = bounds_known(&draft->bounds, name);
+    size_t body = code_macro(draft->code, name);
+    const struct poly *value = known ? known->value : bound_of(&draft->bounds, body ? body : at);
     return value && !poly_degree(value) ? poly_constant_term(value) : 0;
 }
 

@@ -61,8 +61,14 @@ static bool blame_baseline(const struct task *task, const char *what, struct err
         return FAIL_AT(err, "%s", task->job->name);
     if (!error_is_outcome(err->code) || err->code == ERR_BAD_JOB)
         return false;
-    return FAIL(err, err->code, "%s: the baseline %s on %s:%s%s", task->job->name, what,
-                task->shift->target.name, err->code == ERR_BUILD ? "\n" : " ", err->message);
+    const char *advice =
+        !str_eq(what, "does not run") ? ""
+        : err->code == ERR_TIMEOUT    ? "; make the problem smaller, or raise \"timeout\""
+        : err->code == ERR_CRASHED
+            ? "; see whether each \"count\" is large enough, and whether indices have a \"fill\""
+            : "";
+    return FAIL(err, err->code, "%s: the baseline %s on %s:%s%s%s", task->job->name, what,
+                task->shift->target.name, err->code == ERR_BUILD ? "\n" : " ", err->message, advice);
 }
 
 /* Whether it built. Fails only if the task must end. */
