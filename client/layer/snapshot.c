@@ -182,10 +182,23 @@ static bool can_expect_outputs(const struct snapshot *snapshot)
     return completes(snapshot->call->queue, snapshot->launch);
 }
 
+/* A launch that changed nothing could not tell a right variant from a wrong one. A later one may do. */
+static bool save_outputs(struct snapshot *snapshot, struct error *err)
+{
+    if (!save_contents(snapshot, "expect", ".expected.bin", err))
+        return false;
+    for (size_t i = 0; i < json_array_size(snapshot->description.args); i++)
+        if (json_object_get(json_array_get(snapshot->description.args, i), "expect"))
+            return true;
+    snapshot->is_hopeless = false;
+    return FAIL(err, ERR_FAILED,
+                "the launches that were tried changed no buffer, so nothing could be checked");
+}
+
 static bool save_launch(void *argument, struct error *err)
 {
     struct snapshot *snapshot = argument;
-    if (can_expect_outputs(snapshot) && !save_contents(snapshot, "expect", ".expected.bin", err))
+    if (can_expect_outputs(snapshot) && !save_outputs(snapshot, err))
         return false;
     const struct routine *routine = snapshot->kernel->routine;
     const struct range *range = snapshot->range;

@@ -9,13 +9,13 @@
 #include <CL/cl_icd.h>
 #include <stdio.h>
 
-enum { ITEMS = 64, BATCH = 50 };
+enum { ITEMS = 8, BATCH = 50 };
 
 static const char *source = "kernel void divide(global const int *x, global int *y, int d) {\n"
                             "    int v = x[get_global_id(0)];\n"
-                            "    for (int k = 0; k < 2000; k++)\n"
+                            "    for (int k = 0; k < 500; k++)\n"
                             "        v /= D;\n"
-                            "    y[get_global_id(0)] = v;\n"
+                            "    y[get_global_id(0)] = v + 1;\n"
                             "}\n";
 
 struct side {
@@ -102,8 +102,9 @@ int main(int argc, char **argv)
     enum { MOST_ROUNDS = 1000 };
     static double us[2][MOST_ROUNDS];
     size_t rounds = 0;
-    for (size_t side = 0; side < 2; side++)
-        batch_us(&sides[side], buffers);
+    /* The layer goes first, since it captures only a launch that changes a buffer. */
+    batch_us(&sides[1], buffers);
+    batch_us(&sides[0], buffers);
     for (double end = clock_now() + 1.5; rounds < MOST_ROUNDS && clock_now() < end; rounds++)
         for (size_t turn = 0; turn < 2; turn++)
             us[(rounds + turn) % 2][rounds] = batch_us(&sides[(rounds + turn) % 2], buffers);

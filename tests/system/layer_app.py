@@ -161,7 +161,7 @@ def threads():
 
 
 def kinds():
-    """One kernel with every kind of argument."""
+    """One kernel with every kind of argument. Its first launch does nothing."""
     Path("include").mkdir(exist_ok=True)
     Path("include/pair.h").write_text("typedef struct { int a, b; } pair;\n")
     source = """#include "pair.h"
@@ -170,7 +170,8 @@ def kinds():
     {
         int x = get_global_id(0) - 4;
         tile[get_local_id(0)] = read_imagef(picture, sampler, (int2)(x, 1)).y * 255 + 0.5f;
-        out[x] = tile[get_local_id(0)] + hidden[x].z * compute_units + p.b + v.y + turn + BIAS;
+        if (turn)
+            out[x] = tile[get_local_id(0)] + hidden[x].z * compute_units + p.b + v.y + turn + BIAS;
     }"""
     kernel = kernel_of(build(source, "-I include -DBIAS=1000"), "kinds")
     pixels = np.arange(2 * 8 * 4, dtype=np.uint8).reshape(2, 8, 4)
@@ -178,10 +179,10 @@ def kinds():
     picture = cl.create_image(context, FLAGS.COPY_HOST_PTR | FLAGS.READ_ONLY, form, (8, 2), hostbuf=pixels)
     sampler = cl.Sampler(context, False, cl.addressing_mode.CLAMP, cl.filter_mode.NEAREST)
     hidden, out = buffer(np.arange(32, dtype=np.float32), FLAGS.HOST_NO_ACCESS), buffer(X[:8])
-    for turn in range(2):
+    for turn in 0, 1, 2:
         values = np.int32([5, 6]), np.float32(0.5), np.int32([7, 8]), np.int32(turn)
         launch(kernel, (8,), (4,), picture, sampler, hidden, out, cl.LocalMemory(16), *values, global_work_offset=(4,))
-        assert (read(out, 8) == pixels[1, :, 1] + 2 * X[:8] + 1 + 14 + turn + 1000).all()
+        assert not turn or (read(out, 8) == pixels[1, :, 1] + 2 * X[:8] + 1 + 14 + turn + 1000).all()
 
 
 def in_place():

@@ -113,6 +113,7 @@ def test_capture_writes_a_job_that_gives_the_programs_own_output(shared):
     assert job["problem"] == sizes | {"arg_compute_units": 0.5}
     assert job["specialize"] == ["hidden", "out", "p", "compute_units", "v"]
     assert (job["options"], job["local"]) == ("-DBIAS=1000", ["local_x"])
+    assert job["args"][-1] == {"name": "turn", "type": "int", "value": 1}
     assert [arg["name"] for arg in job["args"] if "expect" in arg] == ["out"]
     assert np.fromfile(path.parent / "out.bin", np.int32).tolist() == list(range(8))
     assert np.fromfile(path.parent / "hidden.bin", np.float32).tolist() == list(range(32))
