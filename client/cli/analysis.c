@@ -185,6 +185,26 @@ json_t *analyse_knobs(const json_t *study)
     return json_sorted(list, weightier_first);
 }
 
+json_t *analyse_originals(const json_t *study)
+{
+    const json_t *trials = json_object_get(study, "trials");
+    AUTO_JSON *by_code = json_object();
+    for (size_t i = 0; i < json_array_size(trials); i++) {
+        json_t *trial = json_array_get(trials, i);
+        if (json_get_text(trial, "code") && !str_eq(json_get_text(trial, "outcome"), "duplicate"))
+            json_object_set(by_code, json_get_text(trial, "code"), trial);
+    }
+    json_t *originals = json_array();
+    for (size_t i = 0; i < json_array_size(trials); i++) {
+        json_t *trial = json_array_get(trials, i),
+               *twin = json_object_get(by_code, json_get_text(trial, "code"));
+        bool stands_in = twin && str_eq(json_get_text(trial, "outcome"), "duplicate") &&
+                         has_failed(twin) == has_failed(trial);
+        json_array_append(originals, stands_in ? twin : trial);
+    }
+    return originals;
+}
+
 /* A compiler's first error, or else the log's first line. */
 static char *cause_in(const char *log)
 {
@@ -224,8 +244,7 @@ static void drop_members(json_t *shared, const json_t *config, bool equal)
 static void add_failure(json_t *groups, const json_t *trial, json_t *config)
 {
     const char *outcome = json_get_text(trial, "outcome"), *log = json_get_text(trial, "detail");
-    if (!log)
-        log = str_eq(outcome, "duplicate") ? "the same code as a trial that failed" : "";
+    log = log ? log : "";
     AUTO(free) char *cause = cause_in(log), *key = group_key(outcome, cause);
     json_t *group = json_object_get(groups, key);
     if (!group) {
@@ -247,14 +266,15 @@ static int commoner_first(const void *left, const void *right)
 json_t *analyse_failures(const json_t *study)
 {
     const json_t *knobs = json_object_get(study, "knobs"), *trials = json_object_get(study, "trials");
-    AUTO_JSON *groups = json_object(), *list = json_array(), *universal = NULL;
+    AUTO_JSON *groups = json_object(), *list = json_array(), *originals = analyse_originals(study),
+              *universal = NULL;
     for (size_t i = 0; i < json_array_size(trials); i++) {
         const json_t *trial = json_array_get(trials, i);
         AUTO_JSON *config = trial_config(trial, knobs);
         universal = universal ? universal : json_copy(config);
         drop_members(universal, config, false);
         if (has_failed(trial))
-            add_failure(groups, trial, config);
+            add_failure(groups, json_array_get(originals, i), config);
     }
     const char *key;
     json_t *group;

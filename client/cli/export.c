@@ -17,12 +17,12 @@ struct packer {
     json_int_t result_count, trial_count;
 };
 
-/* A copy of just these members. `keys` ends in NULL. */
+/* A copy of those of these members that are not null. `keys` ends in NULL. */
 static json_t *members(const json_t *object, const char *const *keys)
 {
     json_t *copy = json_object();
     for (; *keys; keys++)
-        if (json_object_get(object, *keys))
+        if (json_object_get(object, *keys) && !json_is_null(json_object_get(object, *keys)))
             json_object_set(copy, *keys, json_object_get(object, *keys));
     return copy;
 }
@@ -48,7 +48,6 @@ static bool pack_data(struct packer *packer, const char *hash, struct error *err
     return true;
 }
 
-/* Trials alone are never run again from their job, so they need no data. */
 static bool pack_job_data(struct packer *packer, const json_t *job, struct error *err)
 {
     const char *name;
@@ -129,6 +128,7 @@ static bool pack_study(struct packer *packer, const json_t *study, struct error 
     if (!results || !json_get_int(study, "job") || !(json_array_size(results) + json_array_size(trials)))
         return results;
     json_t *index = pack_job(packer, json_object_get(study, "job"), err);
+    /* Only the job of a result is ever run again, so trials alone need no data. */
     if (!index || (packer->flags & EXPORT_DATA && json_array_size(results) &&
                    !pack_job_data(packer, json_array_get(packer->jobs, json_integer_value(index)), err)))
         return false;

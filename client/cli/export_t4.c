@@ -1,4 +1,5 @@
 /* Trials in T4, the autotuning community's format for results. */
+#include "client/cli/analysis.h"
 #include "client/cli/export.h"
 #include "client/cli/terminal.h"
 #include "common/base/file.h"
@@ -15,15 +16,9 @@ static const char *invalidity_of(const json_t *trial)
     return json_get_number(trial, "ms") > 0 ? "correct" : "runtime";
 }
 
-/* `originals` maps code to the trial that ran it, whose failure is its duplicates' too. */
-static json_t *make_row(const json_t *study, const json_t *trial, const json_t *originals)
+static json_t *make_row(const json_t *study, const json_t *trial, const char *invalidity)
 {
-    const char *code = json_get_text(trial, "code");
-    const json_t *original = code && str_eq(json_get_text(trial, "outcome"), "duplicate")
-                                 ? json_object_get(originals, code)
-                                 : NULL;
     double ms = json_get_number(trial, "ms"), build_ms = json_get_number(trial, "build_ms");
-    const char *invalidity = invalidity_of(original && !(ms > 0) ? original : trial);
     char when[32] = "";
     struct tm parts;
     if (gmtime_r(&(time_t){(time_t)json_get_number(trial, "ended_at")}, &parts))
@@ -42,14 +37,10 @@ static json_t *make_row(const json_t *study, const json_t *trial, const json_t *
 static void add_rows(json_t *rows, const json_t *study)
 {
     const json_t *trials = json_object_get(study, "trials");
-    AUTO_JSON *originals = json_object();
-    for (size_t i = 0; i < json_array_size(trials); i++) {
-        json_t *trial = json_array_get(trials, i);
-        if (json_get_text(trial, "code") && !str_eq(json_get_text(trial, "outcome"), "duplicate"))
-            json_object_set(originals, json_get_text(trial, "code"), trial);
-    }
+    AUTO_JSON *originals = analyse_originals(study);
     for (size_t i = 0; i < json_array_size(trials); i++)
-        json_array_append_new(rows, make_row(study, json_array_get(trials, i), originals));
+        json_array_append_new(
+            rows, make_row(study, json_array_get(trials, i), invalidity_of(json_array_get(originals, i))));
 }
 
 json_t *export_t4(const json_t *studies, const char *path, struct error *err)

@@ -118,6 +118,9 @@ static json_t *run_import(struct invocation *invocation, struct error *err)
         if (!add_bundle(&shipment, invocation->operands[i], err))
             return NULL;
     json_t *output = send_shipment(&invocation->client, &shipment, err);
+    if (!output && err->code == ERR_LIMIT)
+        error_set(err, ERR_LIMIT, "%s; import fewer files at once, or export fewer kernels or no trials",
+                  err->message);
     const json_t *races = json_object_get(output, "races");
     for (size_t i = 0; !json_get_bool(invocation->options, "detach") && i < json_array_size(races); i++)
         if (json_get_int(json_array_get(races, i), "job"))

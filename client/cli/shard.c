@@ -2,6 +2,7 @@
 
 #include "client/cli/export.h"
 #include "client/cli/terminal.h"
+#include "client/core/start.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 
@@ -47,13 +48,6 @@ static bool make_places(struct shard *shard, struct error *err)
         shard->places.own = true;
     }
     return true;
-}
-
-static char *client_daemon_program(void)
-{
-    AUTO(free) char *self = realpath("/proc/self/exe", NULL), *folder = path_folder(self ? self : "/");
-    AUTO(free) char *beside = path_join(folder, "honed");
-    return access(beside, X_OK) == 0 ? TAKE(beside) : str_dup("honed");
 }
 
 /* In a process group of its own, so that Ctrl-C reaches only the command, which then cancels the job. */

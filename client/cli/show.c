@@ -140,12 +140,21 @@ static void print_changes(const json_t *changes)
     table_print(&table, "  ");
 }
 
-static void add_knob_rows(struct table *table, const json_t *knob, const json_t *config)
+static double slowest_best(const json_t *knobs)
+{
+    double slowest = 0;
+    for (size_t k = 0; k < json_array_size(knobs); k++) {
+        const json_t *values = json_object_get(json_array_get(knobs, k), "values");
+        for (size_t i = 0; i < json_array_size(values); i++)
+            slowest = fmax(slowest, json_get_number(json_array_get(values, i), "best_ms"));
+    }
+    return slowest;
+}
+
+/* A full bar stands for `slowest`. */
+static void add_knob_rows(struct table *table, const json_t *knob, const json_t *config, double slowest)
 {
     const json_t *values = json_object_get(knob, "values");
-    double slowest = 0;
-    for (size_t i = 0; i < json_array_size(values); i++)
-        slowest = fmax(slowest, json_get_number(json_array_get(values, i), "best_ms"));
     for (size_t i = 0; i < json_array_size(values); i++) {
         const json_t *level = json_array_get(values, i), *value = json_object_get(level, "value");
         double best = json_get_number(level, "best_ms");
@@ -177,10 +186,10 @@ static void print_knobs(const json_t *knobs, const json_t *config)
     if (json_array_size(knobs) && !json_get_text(json_array_get(knobs, 0), "idle")) {
         puts("\nTime by knob, those that matter most first (* is the winner's value):");
         struct table table = {0};
-        table_start(&table, "KNOB\tVALUE\t>TRIALS\t>MEDIAN\t>BEST\t ");
+        table_start(&table, "KNOB\tVALUE\t>TRIALS\t>MEDIAN\t>BEST\tAS A BAR");
         for (size_t i = 0; i < json_array_size(knobs); i++)
             if (!json_get_text(json_array_get(knobs, i), "idle"))
-                add_knob_rows(&table, json_array_get(knobs, i), config);
+                add_knob_rows(&table, json_array_get(knobs, i), config, slowest_best(knobs));
         table_print(&table, "  ");
     }
     print_idle_knobs(knobs, "same binary", "Changed nothing in the binary");
