@@ -10,8 +10,9 @@
     "^([mnwh]|n[a-z]|ld[a-z]?|.*_ld)$|size|width|height|depth|rows|cols|columns|len|count|num|dim|pitch|" \
     "stride"
 #define EXTENT_MACROS "^([MNK]|N[A-Z]|SIZE|WIDTH|HEIGHT|ROWS|COLS)$"
-#define SMALL_NAMES                                                                                        \
-    "radius|iter|steps|rounds|passes|filter|kernel|mask|window|cluster|feature|channel|batch|halo|border|" \
+#define SMALL_NAMES                                                                                       \
+    "^rad$|radius|iter|steps|rounds|passes|filter|kernel|mask|window|cluster|feature|channel|batch|halo|" \
+    "border|"                                                                                             \
     "pad"
 #define ZERO_NAMES "offset|^off|start|begin|first|base"
 #define GROUP_MACROS "block|^tile(_?(size|dim|width))?$|group|thread|local|^wg|^[tb]s$"

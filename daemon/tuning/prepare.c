@@ -107,6 +107,9 @@ static bool inspect(struct task *task, struct error *err)
     task->signature = json_incref(probe->reply.json);
     task->facts.args = json_object_get(task->signature, "args");
     task->facts.requires_local = json_get_bool(task->signature, "requires_local");
+    if (task->facts.requires_local && !job->local[0])
+        task_note(task, "the kernel has reqd_work_group_size: give that size as \"local\", or `hone lookup` "
+                        "cannot report it");
     if (task->rewrite) {
         rewrite_resolve(task->rewrite, probed ? json_get_text(task->signature, "kernels") : NULL);
         size_t count;

@@ -1,0 +1,119 @@
+"""`hone init`: drafts that `hone check` takes as they are. These hold on any device."""
+
+import json
+import subprocess
+
+from kernel_jobs import check
+
+GEMM = """
+typedef float DATA_TYPE;
+kernel void clear(global DATA_TYPE *c) { c[get_global_id(0)] = 0; }
+kernel void gemm(global DATA_TYPE *a, global DATA_TYPE *b, global DATA_TYPE *c, DATA_TYPE step, int ni, int nj, int nk)
+{
+    int j = get_global_id(0), i = get_global_id(1);
+    if ((i < ni) && (j < nj))
+        for (int k = 0; k < nk; k++)
+            c[i * nj + j] += step * a[i * nk + k] * b[k * nj + j];
+}
+"""
+
+
+def sizes(draft):
+    keys = ("count", "value", "local", "image")
+    return {arg["name"]: next((arg[key] for key in keys if key in arg), None) for arg in draft["args"]}
+
+
+def test_sizes_come_from_the_indices_and_no_file_is_overwritten(shared):
+    source = shared.write("a/gemm.cl", GEMM)
+    done = shared.run("init", source)
+    job = shared.folder / "a/gemm.json"
+    draft = json.loads(done.stdout)
+    assert job.read_text() == done.stdout and "--kernel chooses among clear, gemm" in done.stderr
+    assert (draft["source"], draft["kernel"], draft["global"]) == ("gemm.cl", "gemm", ["nj", "ni"])
+    assert list(sizes(draft).values()) == ["ni * nk", "nj * nk", "ni * nj", 1.5, "ni", "nj", "nk"]
+    assert [arg["type"] for arg in draft["args"]] == ["float"] * 4 + ["int"] * 3
+    assert not check(shared, job, "--problem", "ni=8", "--problem", "nj=24", "--problem", "nk=5")["notes"]
+
+    assert "the draft is not saved" in shared.run("init", source, "--kernel", "clear").stderr
+    assert "File exists" in shared.run("init", source, "--output", job, status=1).stderr
+    assert job.read_text() == done.stdout
+
+
+def test_redirected_output_is_the_only_copy_and_finds_its_source(shared):
+    source, job = shared.write("b/gemm.cl", GEMM), shared.write("elsewhere/job.json", "")
+    with job.open("w") as output:
+        shared.run("init", source, capture_output=False, stdout=output, stderr=subprocess.DEVNULL)
+    assert json.loads(job.read_text())["source"] == "../b/gemm.cl"
+    assert not source.with_suffix(".json").exists()
+
+
+MACROS = """
+#include "defaults.h"
+typedef struct { short id; REAL weights[3]; } record;
+kernel void gather(global const record *records, global const int *order, global REAL *sums, local REAL *part, uint n)
+{
+    uint i = get_group_id(0) * BLOCK + get_local_id(0);
+    part[get_local_id(0)] = 0;
+    if (i < n)
+        part[get_local_id(0)] = records[order[i]].weights[1] * (FAST ? 2 : 1 + 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sums[get_group_id(0)] = part[0] + DEAD;
+}
+"""
+DEFAULTS = """
+#ifndef FAST
+#define FAST 1
+#endif
+#ifndef UNUSED
+#define UNUSED 8
+#endif
+#if 0
+#ifndef DEAD
+#define DEAD 2
+#endif
+#else
+#define DEAD 3
+#endif
+"""
+
+
+def test_macros_structs_indices_and_local_memory(shared):
+    shared.write("c/my headers/defaults.h", DEFAULTS)
+    shared.write("c/gather.cl", MACROS)
+    draft = shared.json("init", "c/gather.cl", "--options", "-I 'c/my headers'", "--output", "c/job.json")
+    assert draft["options"] == '-DREAL=float -I "my headers"'
+    assert draft["parameters"] == {"BLOCK": [16, 8, 32, 64], "FAST": [1, 2, 4]}
+    assert (draft["global"], draft["local"]) == (["round_up(n, BLOCK)"], ["BLOCK"])
+    assert sizes(draft) == {"records": "n", "order": "n", "sums": "ceil_div(n, 16)", "part": "BLOCK", "n": "n"}
+    assert draft["args"][0]["type"] == [
+        {"name": "id", "type": "short"},
+        {"name": "weights", "type": "float", "count": 3},
+    ]
+    assert draft["args"][1]["fill"] == {"min": 0, "max": "n - 1"}
+    assert check(shared, "c/job.json", "--problem", "n=1000")["baseline_ms"] > 0
+
+
+IMAGES = """
+kernel void shade(read_only image2d_t in, write_only image2d_t out, sampler_t s, int width, int height)
+{
+    const int x = get_global_id(0), y = get_global_id(1);
+    if (x >= width || y >= height) return;
+    write_imagef(out, (int2)(x, y), convert_float4(read_imageui(in, s, (int2)(x, y))));
+}
+"""
+
+
+def test_images_and_samplers(shared):
+    draft = shared.json("init", shared.write("shade.cl", IMAGES))
+    assert [arg.get("type") for arg in draft["args"]] == ["uint4", "float4", None, "int", "int"]
+    assert sizes(draft)["in"] == sizes(draft)["out"] == draft["global"] == ["width", "height"]
+    assert check(shared, "shade.json", "--problem", "height=8")["baseline_ms"] > 0
+
+
+def test_slips_are_named(shared):
+    shared.write("slip.cl", "kernel void k(global int *y)\n{ y[0] = cuont; }")
+    error = shared.run("init", "slip.cl", status=2).stderr
+    assert "slip.cl:2" in error and "cuont" in error
+    assert "absent.cl: No such file" in shared.run("init", "absent.cl", status=2).stderr
+    error = shared.run("init", shared.write("d/gemm.cl", GEMM), "--kernel", "gem", status=2).stderr
+    assert 'no kernel "gem" (it has: clear gemm)' in error
