@@ -218,7 +218,12 @@ static void survey_arg(struct survey *survey, json_t *arg)
 {
     const char *declared = json_get_text(arg, "type");
     struct arena arena = {0};
-    char *name = arena_own(&arena, mem_dup(declared, strcspn(declared, "*")));
+    char *name = arena_own(&arena, mem_dup(declared, strcspn(declared, "*([")));
+    /* The name of a pointer to arrays keeps its element's qualifiers. */
+    while (str_ends(name, " "))
+        name[strlen(name) - 1] = '\0';
+    if (strchr(declared, '[') && strrchr(name, ' '))
+        name = strrchr(name, ' ') + 1;
     struct type type;
     size_t size;
     if (!*name || str_eq(name, "void"))

@@ -20,6 +20,7 @@
 enum { EXTENT = -1, SMALL = 4, DATA_MAX = 100, LEAST_EXTENT = 16, MAX_LOOP_DEPTH = 16 };
 
 static const char *const side_names[] = {"width", "height", "depth"};
+static const char *const axis_patterns[] = {"x$", "y$", "z$"};
 static const char *const side_patterns[] = {"width|cols|columns|^w$|x$", "height|rows|^h$|y$", "depth|z$"};
 
 struct draft {
@@ -237,7 +238,7 @@ static size_t find_group_size(struct draft *draft, size_t dim)
 
             number_at(draft, at) < 2 || pow(number_at(draft, at), (double)draft->dims) > 1024)
             continue;
-        if (!found || matches(word, (const char *[]){"x$", "y$", "z$"}[dim]))
+        if (!found || matches(word, axis_patterns[dim]))
             found = at;
     }
     return found;
@@ -332,16 +333,22 @@ static const struct poly *count_elements(struct draft *draft, const char *name, 
     return count ? count : otherwise;
 }
 
-/* An element for each work-item; or a row, where there is a second extent to make a matrix of. */
+/* An element for each work-item, or a matrix or a volume where the extents make a larger one. */
 static const struct poly *generous_count(struct draft *draft)
 {
     const struct poly *items = product(draft, draft->bounds.global);
     const char *second = find_extent(draft, ".", 1);
     if (!items)
         return first_extent(draft);
-    return second && extent_degree(draft, items) < 2
-               ? poly_multiply(&draft->arena, first_extent(draft), poly_name(&draft->arena, second))
-               : items;
+    if (second)
+        items = larger(draft, items,
+                       poly_multiply(&draft->arena, first_extent(draft), poly_name(&draft->arena, second)));
+    const struct poly *volume = poly_number(&draft->arena, 1);
+    for (size_t dim = 0; dim < 3; dim++) {
+        const char *side = find_extent(draft, axis_patterns[dim], 0);
+        volume = poly_multiply(&draft->arena, volume, side ? poly_name(&draft->arena, side) : NULL);
+    }
+    return larger(draft, items, volume);
 }
 
 static void measure_loops(struct draft *draft, size_t first, size_t last, const struct poly *turns, int depth)
@@ -385,7 +392,7 @@ static json_t *draft_value(struct draft *draft, const json_t *arg)
     const struct known *known = bounds_known(&draft->bounds, json_get_text(arg, "name"));
     if (known)
         return json_string(known->value->terms->names[0]);
-    return json_get_text(arg, "element") && !has_integers(arg, false) ? json_real(1.5) : json_integer(1);
+    return json_get_text(arg, "element") && !has_integers(arg, false) ? json_real(0.5) : json_integer(1);
 }
 
 static json_t *draft_local(struct draft *draft, const char *name)
@@ -420,7 +427,11 @@ static json_t *draft_arg(struct draft *draft, const json_t *arg)
     bool is_read = false;
     const struct poly *otherwise =
         str_eq(space, "constant") ? poly_number(&draft->arena, 256) : generous_count(draft);
-    json_t *count = expression(draft, count_elements(draft, name, otherwise, &is_read));
+    const struct poly *rows = count_elements(draft, name, otherwise, &is_read);
+    /* A pointer to arrays, as in `float (*m)[3]`. */
+    for (const char *at = json_get_text(arg, "type"); (at = strchr(at, '[')); at++)
+        rows = poly_multiply(&draft->arena, rows, poly_number(&draft->arena, strtod(at + 1, NULL)));
+    json_t *count = expression(draft, rows);
     return JSON("{s:O, s:o, s:o*}", "type", element, "count", count, "fill",
                 is_read && has_integers(arg, false) ? JSON("{s:i, s:i}", "min", 0, "max", DATA_MAX) : NULL);
 }

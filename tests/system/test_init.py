@@ -30,7 +30,7 @@ def test_sizes_come_from_the_indices_and_no_file_is_overwritten(shared):
     draft = json.loads(done.stdout)
     assert job.read_text() == done.stdout and "--kernel chooses among clear, gemm" in done.stderr
     assert (draft["source"], draft["kernel"], draft["global"]) == ("gemm.cl", "gemm", ["nj", "ni"])
-    assert list(sizes(draft).values()) == ["ni * nk", "nj * nk", "ni * nj", 1.5, "ni", "nj", "nk"]
+    assert list(sizes(draft).values()) == ["ni * nk", "nj * nk", "ni * nj", 0.5, "ni", "nj", "nk"]
     assert [arg["type"] for arg in draft["args"]] == ["float"] * 4 + ["int"] * 3
     assert not check(shared, job, "--problem", "ni=8", "--problem", "nj=24", "--problem", "nk=5")["notes"]
 
@@ -94,18 +94,20 @@ def test_macros_structs_indices_and_local_memory(shared):
 
 
 IMAGES = """
-kernel void shade(read_only image2d_t in, write_only image2d_t out, sampler_t s, int width, int height)
+kernel void shade(read_only image2d_t in, write_only image2d_t out, sampler_t s, int width, int height,
+                  global const float (*const gains)[3])
 {
     const int x = get_global_id(0), y = get_global_id(1);
     if (x >= width || y >= height) return;
-    write_imagef(out, (int2)(x, y), convert_float4(read_imageui(in, s, (int2)(x, y))));
+    write_imagef(out, (int2)(x, y), convert_float4(read_imageui(in, s, (int2)(x, y))) * gains[1][2]);
 }
 """
 
 
 def test_images_and_samplers(shared):
     draft = shared.json("init", shared.write("shade.cl", IMAGES))
-    assert [arg.get("type") for arg in draft["args"]] == ["uint4", "float4", None, "int", "int"]
+    assert [arg.get("type") for arg in draft["args"]] == ["uint4", "float4", None, "int", "int", "float"]
+    assert sizes(draft)["gains"] == 6
     assert sizes(draft)["in"] == sizes(draft)["out"] == draft["global"] == ["width", "height"]
     assert check(shared, "shade.json", "--problem", "height=8")["baseline_ms"] > 0
 
