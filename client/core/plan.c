@@ -26,7 +26,7 @@ static void served_clear(struct served *served)
     json_decref(TAKE(served->assumptions));
     json_decref(TAKE(served->whole_config));
     free(TAKE(served->source));
-    buf_clear(&served->binary);
+    served->binary = (struct buf){0};
 }
 
 static void drop_variants(struct plan *plan)
@@ -67,12 +67,13 @@ static bool take_variant(const struct question *question, const struct scope *ba
         return false;
 
     struct buf source = slice(json_object_get(json, "source_at"), attached);
-    struct buf binary = slice(json_object_get(json, "binary_at"), attached);
     const char *text = json_get_text(json, "source");
     out->source = text ? str_dup(text) : source.size ? mem_dup(source.data, source.size) : NULL;
-    /* A damaged binary can crash a driver. */
-    if (binary.size && str_eq(hash_bytes(binary.data, binary.size).hex, json_get_text(json, "checksum")))
-        buf_add(&out->binary, binary.data, binary.size);
+    const char *checksum = json_get_text(json, "checksum");
+    if (checksum && strlen(checksum) + 1 == sizeof out->checksum.hex) {
+        memcpy(out->checksum.hex, checksum, sizeof out->checksum.hex);
+        out->binary = slice(json_object_get(json, "binary_at"), attached);
+    }
     return true;
 }
 
@@ -264,7 +265,10 @@ cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context
     const struct served *served = &plan->variants[variant];
     struct ocl_source stored = {
         .binary = served->binary.data, .binary_size = served->binary.size, .options = job->options};
-    cl_kernel kernel = served->binary.size ? build(job, &stored, context, device, err) : NULL;
+    /* A damaged binary can crash a driver. */
+    bool intact =
+        stored.binary && str_eq(hash_bytes(stored.binary, stored.binary_size).hex, served->checksum.hex);
+    cl_kernel kernel = intact ? build(job, &stored, context, device, err) : NULL;
     if (kernel)
         return kernel;
     if (job->source->module && !plan->question.target->takes_spirv) {

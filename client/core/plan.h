@@ -23,7 +23,8 @@ struct served {
     struct scope scope;
     struct range range;
     char *source;      /* NULL for the job's own */
-    struct buf binary; /* empty if there is none, or it is damaged */
+    struct buf binary; /* part of the answer's attachment, or empty */
+    struct hash checksum;
 };
 
 struct plan {
@@ -42,7 +43,8 @@ struct plan {
 json_t *question_to_json(const struct question *question);
 
 /* `answer` is NULL if the daemon could not be asked, and `trouble` then says why. Fails only if the baseline
- * does not suit the problem. `out` starts as {0} and needs clearing either way. */
+ * does not suit the problem. `attached` must outlive the plan. `out` starts as {0} and needs clearing either
+ * way. */
 bool plan_make(const struct question *question, const json_t *answer, const struct buf *attached,
                const char *trouble, struct plan *out, struct error *err);
 void plan_clear(struct plan *plan);

@@ -6,6 +6,21 @@
 
 enum { BATCH = 1024 };
 
+/* A reply's attachment, shared by the configs that it answers. */
+struct parcel {
+    atomic_size_t holders;
+    struct buf bytes;
+};
+
+static void parcel_release(struct parcel *parcel)
+{
+    if (parcel && --parcel->holders == 0) {
+        buf_clear(&parcel->bytes);
+        free(parcel);
+    }
+}
+DEFINE_AUTO(struct parcel *, parcel_release)
+
 hone_config *config_hold(const hone_config *config)
 {
     hone_config *held = (hone_config *)config;
@@ -18,6 +33,7 @@ void hone_config_release(hone_config *config)
     if (!config || --config->holders)
         return;
     plan_clear(&config->plan);
+    parcel_release(config->parcel);
     request_clear(&config->request);
     free(config->json);
     free(config);
@@ -45,10 +61,15 @@ static bool ask(struct client *client, hone_config **configs, size_t count, doub
                                 deadline, &reply, &trouble);
     /* A daemon that starts can upgrade a database that a reader cannot use. */
     *responsive = *responsive && (answered || trouble.code == ERR_STORE);
+    AUTO(parcel_release) struct parcel *parcel = NEW(struct parcel);
+    *parcel = (struct parcel){1, reply.attached};
+    reply.attached = (struct buf){0};
     for (size_t i = 0; i < count; i++) {
+        parcel->holders++;
+        configs[i]->parcel = parcel;
         struct question question = question_of(configs[i]);
         const json_t *answer = answered ? json_array_get(json_object_get(reply.json, "answers"), i) : NULL;
-        if (!plan_make(&question, answer, &reply.attached,
+        if (!plan_make(&question, answer, &parcel->bytes,
                        answered ? "the daemon's answer is malformed" : trouble.message, &configs[i]->plan,
                        err))
             return false;

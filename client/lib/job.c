@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { DEFAULT_TIMEOUT_MS = 200 };
+enum { DEFAULT_TIMEOUT_MS = 500 };
 
 struct hone_job {
     pthread_mutex_t mutex; /* nothing that can jump to the rescue runs under it */

@@ -34,7 +34,8 @@ struct hone_config {
     cl_device_id device;
     struct target target;
     struct plan plan;
-    _Atomic(char *) json; /* made when first asked for */
+    struct parcel *parcel; /* holds the plan's binaries */
+    _Atomic(char *) json;  /* made when first asked for */
 };
 hone_config *config_hold(const hone_config *config);
 /* Fills `configs` only on success. */

@@ -1,6 +1,7 @@
 /* Finds what to serve for a kernel, target and problem, or why there is nothing. The caller's own result goes
  * before a published one. Whether an offer fits the caller's job is for the client, which has that job. */
 #include "common/store/queries.h"
+#include "common/store/results.h"
 #include "common/store/sql.h"
 
 #include <math.h>
@@ -19,46 +20,87 @@ struct wanted {
     size_t *served_bytes;
 };
 
-static json_t *attach_column(const struct rows *rows, int column, struct buf *attached)
+/* Those of one result's variants. */
+struct binaries {
+    struct {
+        int64_t row;
+        size_t size;
+    } each[RESULT_MAX_VARIANTS];
+    size_t count, bytes;
+};
+
+/* Straight into the reply, which grows once: they are most of what a lookup costs. */
+static bool attach_binaries(const struct query *query, const json_t *variants,
+                            const struct binaries *binaries, struct error *err)
 {
-    const void *bytes = sqlite3_column_blob(rows->statement, column);
-    json_int_t at = (json_int_t)attached->size, size = sqlite3_column_bytes(rows->statement, column);
-    if (!bytes)
-        return json_null();
-    buf_add(attached, bytes, size);
-    buf_add(attached, "", 1);
-    return JSON("[I, I]", at, size);
+    struct buf *attached = query->attached;
+    buf_reserve(attached, binaries->bytes);
+    sqlite3_blob *blob = NULL;
+    int status = SQLITE_OK;
+    for (size_t i = 0; status == SQLITE_OK && i < binaries->count; i++) {
+        int64_t row = binaries->each[i].row;
+        size_t size = binaries->each[i].size;
+        if (!size)
+            continue;
+        json_object_set_new(json_array_get(variants, i), "binary_at",
+                            JSON("[I, I]", (json_int_t)attached->size, (json_int_t)size));
+        status = blob ? sqlite3_blob_reopen(blob, row)
+                      : sqlite3_blob_open(query->store->db, "main", "variant", "binary", row, 0, &blob);
+        if (status == SQLITE_OK)
+            status = sqlite3_blob_read(blob, buf_reserve(attached, size), (int)size, 0);
+        buf_commit(attached, status == SQLITE_OK ? size : 0);
+    }
+    bool ok = status == SQLITE_OK || sql_fail(query->store, err);
+    sqlite3_blob_close(blob);
+    return ok;
+}
+
+static json_t *variant_of(const struct rows *rows, struct buf *attached)
+{
+    json_t *variant = JSON("{s:o, s:o}", "config", row_json(rows, 0), "assumptions", row_json(rows, 1));
+    const char *source = row_text(rows, 4);
+    if (!attached) {
+        json_object_set_new(variant, "launch", row_json(rows, 2));
+        json_object_set_new(variant, "source", json_from_text(source));
+        return variant;
+    }
+    json_object_set_new(variant, "checksum", json_from_text(row_text(rows, 3)));
+    if (source) {
+        json_object_set_new(variant, "source_at",
+                            JSON("[I, I]", (json_int_t)attached->size, (json_int_t)strlen(source)));
+        buf_puts(attached, source);
+    }
+    return variant;
 }
 
 /* With `plain`, only the variants that assume nothing. */
 static json_t *load_variants(const struct wanted *wanted, int64_t result, bool plain, struct error *err)
 {
     const struct query *query = wanted->query;
-    AUTO_ROWS rows = sql_query(query->store,
-                               "SELECT config, assumptions, launch, checksum, source, binary FROM variant"
-                               " WHERE result_id = ? AND (NOT ? OR assumptions = '[]') ORDER BY rank",
-                               "ii", result, (int64_t)plain);
+    AUTO_ROWS rows =
+        sql_query(query->store,
+                  "SELECT config, assumptions, launch, checksum, source, length(binary), rowid"
+                  " FROM variant WHERE result_id = ? AND (NOT ? OR assumptions = '[]') ORDER BY rank",
+                  "ii", result, (int64_t)plain);
     AUTO_JSON *variants = json_array();
-    while (rows_next(&rows)) {
-        *wanted->served_bytes +=
-            sqlite3_column_bytes(rows.statement, 4) + sqlite3_column_bytes(rows.statement, 5);
+    struct binaries binaries = {0};
+    while (binaries.count < RESULT_MAX_VARIANTS && rows_next(&rows)) {
+        size_t size = query->attached ? row_int(&rows, 5) : 0;
+        binaries.each[binaries.count].row = row_int(&rows, 6);
+        binaries.each[binaries.count++].size = size;
+        binaries.bytes += size;
+        *wanted->served_bytes += size + sqlite3_column_bytes(rows.statement, 4);
         if (*wanted->served_bytes > MAX_SERVED_BYTES) {
             error_set(err, ERR_LIMIT, "the results come to more than %d MiB: look fewer kernels up at once",
                       MAX_SERVED_BYTES >> 20);
             return NULL;
         }
-        json_t *variant = JSON("{s:o, s:o}", "config", row_json(&rows, 0), "assumptions", row_json(&rows, 1));
-        json_array_append_new(variants, variant);
-        if (query->attached) {
-            json_object_set_new(variant, "checksum", json_from_text(row_text(&rows, 3)));
-            json_object_set_new(variant, "source_at", attach_column(&rows, 4, query->attached));
-            json_object_set_new(variant, "binary_at", attach_column(&rows, 5, query->attached));
-        } else {
-            json_object_set_new(variant, "launch", row_json(&rows, 2));
-            json_object_set_new(variant, "source", json_from_text(row_text(&rows, 4)));
-        }
+        json_array_append_new(variants, variant_of(&rows, query->attached));
     }
-    return rows_ok(&rows, err) ? TAKE(variants) : NULL;
+    /* The caller's statement is still open, so all this is read from one state of the database. */
+    return rows_ok(&rows, err) && (!binaries.bytes || attach_binaries(query, variants, &binaries, err))
+               ? TAKE(variants)
+               : NULL;
 }
 
 /* Sets the answer's match, and appends the result to its offers. */

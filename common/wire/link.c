@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { READ_STEP = 1 << 16, LONG_MESSAGE = 1 << 15 };
+enum { READ_STEP = 1 << 16, ATTACHMENT_STEP = 1 << 20, LONG_MESSAGE = 1 << 15 };
 
 void message_clear(struct message *message)
 {
@@ -46,6 +46,7 @@ static bool wait_or_fail(struct link *link, ssize_t result, bool to_write, doubl
     return FAIL(err, ERR_TIMEOUT, "no answer in time");
 }
 
+/* With send(), since confined workers may not call sendmsg(). */
 static bool send_all(struct link *link, const struct buf *bytes, double deadline, struct error *err)
 {
     for (size_t done = 0; done < bytes->size;) {
@@ -123,6 +124,8 @@ bool link_receive(struct link *link, struct message *out, double deadline, struc
     if (wanted > link->limit)
         return FAIL(err, ERR_LIMIT, "an attachment is longer than the limit of %zu bytes", link->limit);
     size_t here = MIN(wanted, input->size - length - 1);
+    if (wanted)
+        buf_reserve(&message.attached, MIN(wanted, ATTACHMENT_STEP));
     if (here)
         buf_add(&message.attached, input->data + length + 1, here);
     buf_drop(input, length + 1 + here);
@@ -130,7 +133,8 @@ bool link_receive(struct link *link, struct message *out, double deadline, struc
         buf_clear(input);
     link->promised = wanted;
     while (message.attached.size < wanted)
-        if (!read_some(link, &message.attached, MIN(wanted - message.attached.size, 1 << 20), deadline, err))
+        if (!read_some(link, &message.attached, MIN(wanted - message.attached.size, ATTACHMENT_STEP),
+                       deadline, err))
             return false;
     link->promised = 0;
     *out = message;

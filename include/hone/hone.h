@@ -65,7 +65,7 @@ HONE_API cl_int hone_job_set_problem_real(hone_job *job, const char *name, doubl
 HONE_API cl_int hone_job_set_data(hone_job *job, const char *arg, const void *bytes, size_t size);
 
 typedef enum hone_option {
-    /* How long a lookup may wait for the daemon. The default is 200. */
+    /* How long a lookup may wait for the daemon. The default is 500. */
     HONE_TIMEOUT_MS = 1,
     /* 1: for a problem that was never tuned, take the nearest tuned problem's config. It was checked and
      * timed at that size, not at this one. */

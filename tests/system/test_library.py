@@ -286,7 +286,7 @@ def test_a_stuck_daemon_costs_only_the_timeout(copied):
             app.option(TUNE_ON_MISS, 1)
             began = time.monotonic()
             found = app.lookup()
-            assert time.monotonic() - began >= 0.2
+            assert time.monotonic() - began >= 0.5
             assert found["match"] == NONE and cause in found["reason"]
         app.create()
         assert app.mix() == (BASELINE, "")
