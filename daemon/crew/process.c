@@ -198,7 +198,7 @@ struct process *process_start(const struct cell *cell, bool pausable, struct err
     } else {
         process->link = (struct link){ends[0], LINK_MAX_MESSAGE, wait_for_link, parse_long_reply};
         process->messages = messages;
-        messages = -1;
+        messages = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
         process->pausable = pausable;
         LIST_INSERT_HEAD(&processes, process, entry);
         if (pausable && paused_since)

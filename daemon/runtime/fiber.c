@@ -64,6 +64,7 @@ static void fiber_main(void)
 {
     ARRIVED(NULL, &scheduler.stack_bottom, &scheduler.stack_size);
     for (struct fiber *fiber = scheduler.current;; suspend()) {
+        assert(fiber->run);
         fiber->run(fiber->argument);
         fiber->run = NULL;
         if (fiber->team) {

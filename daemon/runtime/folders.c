@@ -155,8 +155,9 @@ static void collect(void *argument)
     AUTO(free) char *folder = path_join(settings.places.state, "data");
     AUTO(free) struct entry *files = list_entries(folder, 2, &count);
     for (size_t i = 0; i < count; free(files[i++].path)) {
-        AUTO(free) char *hash = strndup(basename(files[i].path), 32);
-        if (hash_is_valid(hash) && difftime(time(NULL), files[i].used) >= collection->grace)
+        struct hash hash; /* a draft's name goes on after it */
+        snprintf(hash.hex, sizeof hash.hex, "%.32s", basename(files[i].path));
+        if (hash_is_valid(hash.hex) && difftime(time(NULL), files[i].used) >= collection->grace)
             discard(collection, &files[i]);
     }
 }

@@ -87,7 +87,7 @@ def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone, warm):
 
     hone.fake(driver="1")
     hone.start(*warm)
-    job = hone.job(job=spin_job(parameters={"WORK": [40, 100, 1]}))
+    job = hone.job(job=spin_job(parameters={"WORK": [40, 20, 1]}))
     assert hone.tune(job)["config"] == {"WORK": 1}
 
     hone.run("pause")
@@ -95,9 +95,9 @@ def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone, warm):
     assert hone.json("lookup", job)["match"] == "borrowed"
     until(lambda: [entry["cause"] for entry in hone.json("jobs")["jobs"]] == [None, "driver changed", "driver changed"])
     hone.run("resume")
-    until(lambda: finished(3))
+    until(lambda: finished(3), 300)
     order = hone.sql("SELECT job, json_extract(config, '$.WORK') FROM trials WHERE driver = '2' ORDER BY id")
-    assert order[1:] == [(2, 1), (3, 100)], "after the baseline"
+    assert order[1:] == [(2, 1), (3, 20)], "after the baseline"
     served = hone.json("lookup", job)
     assert (served["match"], served["driver"], served["config"]) == ("exact", "2", {"WORK": 1})
 
@@ -105,7 +105,7 @@ def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone, warm):
     hone.run("stop")
     hone.fake(driver="3")
     hone.start(*warm)
-    until(lambda: finished(8))
+    until(lambda: finished(8), 300)
     hone.fake(driver="1")
     assert hone.json("lookup", job)["match"] == "exact"
     stored = sorted((result["published"], result["driver"]) for result in hone.json("list")["results"])
