@@ -111,6 +111,8 @@ static void prepare_process(void)
     mallopt(M_ARENA_MAX, 2);
     /* Fixed, or it would rise with each long message, and the heap would keep the next one's memory. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    /* That fixes this one too, at a size that would have each lookup grow the heap and shrink it again. */
+    mallopt(M_TRIM_THRESHOLD, 2 << 20);
     /* Commits must not queue behind searches on several targets. */
     setenv("UV_THREADPOOL_SIZE", "8", 0);
 }

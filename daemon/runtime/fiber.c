@@ -47,6 +47,7 @@ static struct {
     struct fiber *current;
     struct fiber_queue ready, spare;
     size_t spare_count;
+    uint64_t round;
 } scheduler;
 
 static void suspend(void)
@@ -105,6 +106,7 @@ static void run_ready(uv_idle_t *idle)
     struct fiber_queue batch = STAILQ_HEAD_INITIALIZER(batch);
     STAILQ_CONCAT(&batch, &scheduler.ready);
     uv_idle_stop(idle);
+    scheduler.round++;
     for (struct fiber *fiber; (fiber = STAILQ_FIRST(&batch));) {
         STAILQ_REMOVE_HEAD(&batch, link);
         resume(fiber);
@@ -138,6 +140,11 @@ void fibers_stop(void)
 uv_loop_t *fibers_loop(void)
 {
     return scheduler.loop;
+}
+
+uint64_t fibers_round(void)
+{
+    return scheduler.round;
 }
 
 static struct fiber *fiber_new(void)

@@ -14,6 +14,8 @@
 void fibers_start(uv_loop_t *loop);
 void fibers_stop(void);
 uv_loop_t *fibers_loop(void);
+/* Changes each time that the loop has polled and goes on to run fibers. */
+uint64_t fibers_round(void);
 
 /* Something to wait for. Starts as {0}. A waiter tests its condition again on waking. */
 struct event {

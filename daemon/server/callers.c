@@ -9,6 +9,7 @@ enum {
     CALLER_MIB = 512,
     ASSURED_BYTES = 1 << 16,
 };
+#define SLICE_SECONDS 0.01
 
 static LIST_HEAD(, caller) callers;
 static size_t connections;
@@ -49,6 +50,16 @@ void caller_leave(struct caller *caller)
 size_t callers_connections(void)
 {
     return connections;
+}
+
+void caller_give_way(struct caller *caller)
+{
+    while (caller->round == fibers_round() && clock_now() - caller->since > SLICE_SECONDS)
+        fiber_yield();
+    if (caller->round != fibers_round()) {
+        caller->round = fibers_round();
+        caller->since = clock_now();
+    }
 }
 
 bool caller_charge(struct caller *caller, size_t *share, size_t bytes, struct error *err)

@@ -166,6 +166,7 @@ static bool serve_call(struct connection *connection, struct error *err)
             send_reply(&connection->link, reply_with_error(cause), NULL, &ignored);
         return false;
     }
+    caller_give_way(connection->peer.caller);
     bool oneway = json_get_bool(request.json, "oneway");
     struct call call = {&connection->peer,
                         &connection->link,

@@ -8,5 +8,4 @@
 void renew_start(struct team *team);
 /* Has them listed again within seconds. */
 void renew_request(void);
-#define renew_soon(team) renew_request()
 void renew_stop(void);

@@ -2,6 +2,7 @@
 
 import contextlib
 import resource
+import select
 
 import pytest
 import varlink
@@ -24,6 +25,12 @@ def connect(shared, daemon):
     with contextlib.ExitStack() as stack:
         yield lambda: stack.enter_context(Connection(shared.socket))
     assert until(lambda: shared.json("status", status=None).get("pid")) == daemon.pid
+
+
+def is_hung_up(connection):
+    poll = select.poll()
+    poll.register(connection.socket, select.POLLHUP)
+    return poll.poll(0)
 
 
 def test_the_varlink_package_introspects_and_runs_a_job(shared, daemon):
@@ -125,15 +132,16 @@ def test_unfinished_calls_together_have_a_limit(connect):
         hoard[-1].receive()
 
 
-def test_untaken_replies_together_have_a_limit(connect):
+def test_untaken_replies_count_towards_that_limit(connect):
     owner = connect()
-    job = owner.submit(SPIN + " " * (40 << 20), {"device": "no such device"})
-    hoard = [connect() for _ in range(7)]
-    for connection in hoard:
-        connection.send("Submission", id=job)
-        assert connection.socket.recv(1) == b"{"
-    with pytest.raises(EOFError):
-        hoard[-1].receive()
+    job = owner.submit(SPIN + " " * (3 << 20), {"device": "no such device"})
+    for _ in range(4):
+        connect().write(b'{"attached":133000000}\0')
+    assert connect().call("Status")["running"]
+    deaf = connect()
+    deaf.send("Submission", id=job)
+    assert deaf.socket.recv(1) == b"{"
+    until(lambda: is_hung_up(deaf), 25)
     assert owner.call("Status")["running"]
 
 

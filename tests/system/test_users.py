@@ -1,12 +1,14 @@
 """One daemon under an account of its own, and callers with other user ids. None of the ids needs to exist."""
 
+import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BIN, SANITIZED, Hone, until
+from harness import BIN, SANITIZED, SPIN, Hone, until
 from service import Connection, Refused, process_status, workers
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
@@ -157,3 +159,20 @@ def test_one_users_connections_leave_room_for_others(host):
     assert host.ask(BOB, "status")["running"]
     for connection in hoard:
         connection.socket.close()
+
+
+def test_one_users_slow_calls_let_anothers_through(host):
+    with contextlib.ExitStack() as stack, Connection(host.socket) as root:
+        *slow, last = (stack.enter_context(host.connect(ALICE)) for _ in range(5))
+        job = last.submit(SPIN + " " * (4 << 20), {"device": "no such device"})
+        for connection in slow:
+            connection.call("Status")
+        root.call("Pause")
+        host.daemon.send_signal(signal.SIGSTOP)
+        until(lambda: process_status(host.daemon.pid)["State"].startswith("T"))
+        for connection in slow:
+            connection.send("Submission", id=job)
+        last.send("Status")
+        root.send("Resume")
+        host.daemon.send_signal(signal.SIGCONT)
+        assert not last.receive()["paused"], "root's call came last, and was answered earlier"
