@@ -98,20 +98,16 @@ static void keep_arg(struct kernel *kernel, size_t index, size_t size, const voi
     struct given *given = &kernel->args[index];
     struct slot *slot = &kernel->slots[index];
     size_t room = value ? MAX(size, sizeof(cl_mem)) : sizeof(cl_mem);
-    if (room > slot->room) {
-        unsigned char *bytes = room <= JOB_MAX_VALUE_BYTES ? realloc(given->bytes, room) : NULL;
-        if (!bytes) {
-            kernel->refusal = "an argument is too large to keep";
-            return;
-        }
-        given->bytes = bytes;
-        slot->room = room;
+    unsigned char *bytes = given->bytes;
+    if (room > slot->room && (room > JOB_MAX_VALUE_BYTES || !(bytes = realloc(bytes, room)))) {
+        kernel->refusal = "an argument is too large to keep";
+        return;
     }
-    *given = (struct given){.is_set = true, .size = size, .bytes = given->bytes};
-    memset(given->bytes, 0, sizeof(cl_mem));
+    memset(bytes, 0, sizeof(cl_mem));
     if (value)
-        memcpy(given->bytes, value, size);
-    *slot = (struct slot){kernel->version = ++last_serial, slot->room, .is_null = !value};
+        memcpy(bytes, value, size);
+    *given = (struct given){.is_set = true, .size = size, .bytes = bytes};
+    *slot = (struct slot){kernel->version = ++last_serial, MAX(room, slot->room), .is_null = !value};
 }
 
 static cl_int set_arg(cl_kernel handle, cl_uint index, size_t size, const void *value)

@@ -18,7 +18,7 @@ static void forget_build(struct program *program)
 
 static void drop(struct program *program)
 {
-    if (!registry_drop(&programs, program))
+    if (!program || !registry_drop(&programs, program))
         return;
     forget_build(program);
     json_decref(program->origin);

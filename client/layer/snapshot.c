@@ -60,7 +60,7 @@ static bool take_room(struct snapshot *snapshot, struct error *err)
     snapshot->is_hopeless = false;
     snapshot->room = 2 * size; /* outputs too */
     uint64_t most = ROOM_IN_LAUNCHES * ledger->most_bytes / (snapshot->is_proven ? 1 : 2);
-    return (ledger->captured_bytes += snapshot->room) <= most ||
+    return atomic_fetch_add(&ledger->captured_bytes, snapshot->room) + snapshot->room <= most ||
            FAIL(err, ERR_LIMIT, "there was no room left to capture it");
 }
 
@@ -130,9 +130,9 @@ static bool save_contents(struct snapshot *snapshot, const char *key, const char
         struct content *content = &snapshot->description.contents[i];
         json_t *arg = json_array_get(snapshot->description.args, content->arg);
         AUTO(free) char *name = str_format("%s%s", json_get_text(arg, "name"), ending);
-        AUTO(free) void *bytes = malloc(content->size);
-        if (!ocl_check(bytes ? read_content(snapshot, content, bytes) : CL_OUT_OF_HOST_MEMORY, ERR_DEVICE,
-                       "reading a buffer to capture it", err))
+        AUTO(free) void *bytes = mem_array(content->size, 1);
+        if (!ocl_check(read_content(snapshot, content, bytes), ERR_DEVICE, "reading a buffer to capture it",
+                       err))
             return false;
         struct hash hash = hash_bytes(bytes, content->size);
         if (str_eq(hash.hex, content->before.hex))

@@ -1,5 +1,6 @@
 """An application for the layer's tests, with no hone in it. Each argument names a scene; each checks its answers."""
 
+import ctypes
 import sys
 import threading
 from pathlib import Path
@@ -101,6 +102,17 @@ def guards():
         mark(kernel, **options)
 
 
+def two_loaders():
+    """Where pyopencl has a loader of its own, one argument is set through the system's."""
+    kernel, system = kernel_of(build(MARK)), ctypes.CDLL("libOpenCL.so.1")
+    system.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
+    a, b = buffer(X), buffer(X)
+    launch(kernel, (N,), (16,), a, b, np.int32(3), np.int32(0)).wait()
+    system.clSetKernelArg(ctypes.c_void_p(kernel.int_ptr), 2, ctypes.c_size_t(4), ctypes.byref(ctypes.c_int(5)))
+    launch(kernel, (N,), (16,)).wait()
+    assert (read(b) == 6).all()
+
+
 def edited():
     mark(kernel_of(build(MARK + "// edited")))
 
@@ -121,6 +133,7 @@ def objects():
     """Prints what a program can ask of its objects."""
     program = build(MARK)
     (kernel,) = program.all_kernels()
+    say(kernel.reference_count)  # a driver adds its own during a launch, and for a moment after
     a, b, gate = buffer(X), buffer(X), cl.UserEvent(context)
     event = launch(kernel, (N,), (16,), a, b, np.int32(3), np.int32(0), wait_for=[gate])
     queue.flush()
@@ -128,7 +141,7 @@ def objects():
     gate.set_status(cl.command_execution_status.COMPLETE)
     assert (read(b) == 3 * X + 1).all()
     say(event.command_type, event.command_queue == queue, queue.properties, queue.properties_array)
-    say(kernel.function_name, kernel.num_args, kernel.reference_count, kernel.program.int_ptr == program.int_ptr)
+    say(kernel.function_name, kernel.num_args, kernel.program.int_ptr == program.int_ptr)
     try:
         say(event.profile.end > 0)
     except cl.Error as error:

@@ -72,6 +72,10 @@ def test_the_layer_alone_serves_only_where_the_guard_holds(tuned):
     assert tuned.json("jobs") == jobs and not (tuned.folder / "nothing").exists()
 
 
+def test_a_process_may_have_two_loaders(tuned):
+    assert alone(tuned, "two_loaders") == ["variant"]
+
+
 def test_objects_behave_as_before(tuned):
     done, summary = under(tuned, *APP, "objects")
     assert (summary["mark"]["launches"], summary["mark"]["tuned_launches"]) == (2, 2)
