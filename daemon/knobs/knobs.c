@@ -19,7 +19,7 @@ static struct knob *add_knob(struct knobs *knobs, enum knob_kind kind, size_t in
 static void add_number(struct knob *knob, int number, const char *word)
 {
     size_t count = json_array_size(knob->values);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; knob->numbers && i < count; i++)
         if (knob->numbers[i] == number)
             return;
     PUSH(knob->numbers, count) = number;

@@ -17,8 +17,8 @@ struct bench {
 
 /* A loaded variant. */
 struct entrant {
-    cl_kernel kernel;
     struct scope scope;
+    cl_kernel kernel;
     struct range range;
     bool has_run;
     double credible_ms; /* its first time that the host's clock bore out, or 0 */
