@@ -168,6 +168,9 @@ def test_one_users_slow_calls_let_anothers_through(host):
         for connection in slow:
             connection.call("Status")
         root.call("Pause")
+        # Stopped while it polls, the daemon then finds these calls all at once, in the order that they came.
+        until(lambda: not root.call("Status")["jobs"])
+        until(lambda: process_status(host.daemon.pid)["State"].startswith("S"))
         host.daemon.send_signal(signal.SIGSTOP)
         until(lambda: process_status(host.daemon.pid)["State"].startswith("T"))
         for connection in slow:
