@@ -5,6 +5,7 @@ import re
 import shlex
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import BIN, BUILD, ROOT, SANITIZED, until
@@ -53,6 +54,8 @@ def test_an_installation_tunes_a_kernel_and_serves_the_example(hone, moved):
     assert served["match"] == "exact"
     assert served["reason"] in hone.run(job, 32, program=example).stdout
     assert "libhone.so.0 => " + str(moved) in output("ldd", example)
+    layer = hone.run("run", "printenv", "OPENCL_LAYERS", program=moved / "bin/hone").stdout.strip()
+    assert Path(layer) in moved.glob("lib*/**/hone/*.so")
 
 
 def test_nothing_installed_refers_to_the_checkout(prefix):
