@@ -125,6 +125,7 @@ static void write_hunk(const struct row *first, const struct row *end, long *shi
 {
     long old_count = 0, new_count = 0, start = first->place->number;
     for (const struct row *row = first; row < end; row++) {
+        start = old_count || row->sign == '+' ? start : row->place->number;
         old_count += row->sign != '+';
         new_count += row->sign != '-';
     }
@@ -146,17 +147,23 @@ char *diff_sources(const char *original, const char *variant)
     for (size_t at = 0; at < count; at++) {
         if (rows[at].sign == ' ')
             continue;
-        size_t first = at, end = at + 1;
+        size_t change = at, first = at, end = at + 1;
         while (first && at - first < CONTEXT && continues(&rows[first]))
             first--;
         for (; end < count && end - at <= 2 * CONTEXT + 1 && continues(&rows[end]); end++)
             at = rows[end].sign == ' ' ? at : end;
+        /* patch takes uneven context to mean a file's start or end, which the edge of an include is not. */
+        size_t before = change - first, after = MIN(end - at - 1, CONTEXT);
+        if (before < after && (first || rows->place->number > 1))
+            after = before;
+        if (after < before && at + after + 1 < count)
+            before = after;
         if (!span_equal(file, rows[at].place->file)) {
             file = rows[at].place->file;
             shift = 0;
             buf_printf(&out, "--- %.*s\n+++ %.*s\n", file.length, file.text, file.length, file.text);
         }
-        write_hunk(rows + first, rows + MIN(end, at + CONTEXT + 1), &shift, &out);
+        write_hunk(rows + change - before, rows + at + after + 1, &shift, &out);
     }
     free(old.list);
     free(new.list);

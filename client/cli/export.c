@@ -6,6 +6,8 @@
 #include "common/base/file.h"
 #include "common/wire/bundle.h"
 
+#include <sys/stat.h>
+
 #define DOWNLOAD_SECONDS 90.0
 
 struct packer {
@@ -141,6 +143,15 @@ static bool pack_study(struct packer *packer, const json_t *study, struct error 
     return true;
 }
 
+bool export_write(const char *path, const struct buf *contents, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return FAIL(err, ERR_USAGE, "--output: %s: not a regular file", path);
+    AUTO(free) char *real = realpath(path, NULL);
+    return file_write(real ? real : path, contents->data, contents->size, err);
+}
+
 json_t *export_bundle(struct invocation *invocation, const json_t *studies, int flags, const char *path,
                       struct error *err)
 {
@@ -156,7 +167,7 @@ json_t *export_bundle(struct invocation *invocation, const json_t *studies, int 
     buf_add(&file, "\n", json_array_size(packer.data) ? 2 : 1);
     buf_add(&file, buf_text(&packer.bytes), packer.bytes.size);
     buf_clear(&packer.bytes);
-    if (!ok || !file_write(path, file.data, file.size, err))
+    if (!ok || !export_write(path, &file, err))
         return NULL;
     return JSON("{s:o, s:I, s:I, s:I}", "output", json_from_text(path), "results", packer.result_count,
                 "trials", packer.trial_count, "data_files", (json_int_t)json_array_size(packer.data));

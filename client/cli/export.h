@@ -9,4 +9,6 @@ enum { EXPORT_TRIALS = 1, EXPORT_DATA = 2 };
 json_t *export_bundle(struct invocation *invocation, const json_t *studies, int flags, const char *path,
                       struct error *err);
 json_t *export_t4(const json_t *studies, const char *path, struct error *err);
+/* Replaces a regular file, or the one that a link names, in one step. A device or a pipe is refused. */
+bool export_write(const char *path, const struct buf *contents, struct error *err);
 void export_print(const json_t *output);

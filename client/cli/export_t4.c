@@ -2,7 +2,6 @@
 #include "client/cli/analysis.h"
 #include "client/cli/export.h"
 #include "client/cli/terminal.h"
-#include "common/base/file.h"
 
 #include <time.h>
 
@@ -58,7 +57,7 @@ json_t *export_t4(const json_t *studies, const char *path, struct error *err)
     AUTO_BUF text = {0};
     json_append(&text, t4);
     buf_puts(&text, "\n");
-    if (!file_write(path, text.data, text.size, err))
+    if (!export_write(path, &text, err))
         return NULL;
     return JSON("{s:o, s:I}", "output", json_from_text(path), "trials", (json_int_t)json_array_size(rows));
 }

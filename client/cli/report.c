@@ -2,7 +2,6 @@
  * report/ draw them, only ever as text nodes. */
 #include "client/cli/explain.h"
 #include "client/cli/export.h"
-#include "common/base/file.h"
 
 #include <time.h>
 
@@ -99,7 +98,7 @@ static bool write_page(const char *path, const json_t *data, struct error *err)
     for (size_t i = 0; i < COUNT(scripts); i++)
         buf_puts(&page, scripts[i]);
     buf_puts(&page, "</script>\n</body>\n</html>\n");
-    return file_write(path, page.data, page.size, err);
+    return export_write(path, &page, err);
 }
 
 static json_t *run_report(struct invocation *invocation, struct error *err)

@@ -120,6 +120,17 @@ def test_what_is_not_there_is_an_error(tuned):
     assert not tuned.json("list", "--device", "other")["results"]
 
 
+def test_output_follows_a_link_and_never_replaces_a_pipe(hone):
+    os.mkfifo(hone.folder / "pipe")
+    real = hone.write("real", "")
+    (hone.folder / "link").symlink_to(real)
+    for words in (["report"], ["export"], ["export", "--format", "t4"]):
+        real.write_text("")
+        assert "not a regular file" in hone.run(*words, "--output", "pipe", status=2).stderr
+        hone.run(*words, "--output", "link")
+        assert real.read_text()
+
+
 def test_the_source_is_the_one_served_and_the_diff_patches_the_users_files(tuned, hone):
     (result,) = tuned.json("show", "--source")["results"]
     assert result["source"] == tuned.json("lookup", "job.json")["source"]
@@ -130,18 +141,32 @@ def test_the_source_is_the_one_served_and_the_diff_patches_the_users_files(tuned
 
 
 def test_any_edit_comes_back_from_the_diff(copy):
-    lines = [f"int a{i % 7};" for i in range(60)]
-    original = "".join(f"{line}\n" for line in lines)
-    copy.sql("UPDATE source SET files = ?", json.dumps({"job.cl": original}))
+    def body(count):
+        return "".join(f"int a{i % 7};\n" for i in range(count))
+
+    def assembled(texts):
+        return texts["job.cl"].replace('#include "idle.h"\n', texts["idle.h"])
+
+    def edit(line, chance, calm):
+        if line.startswith("#"):
+            return line
+        return chance.choices([line, "", f"/**/ {line}", f"{line}int a3;\n", f"int b;\n{line}"], [calm, 1, 1, 1, 1])[0]
+
+    files = {"job.cl": f'{body(20)}#include "idle.h"\n{body(20)}', "idle.h": body(15).replace("a", "h")}
+    copy.sql("UPDATE source SET files = ?", json.dumps(files))
     for seed in range(25):
-        chance, edited = random.Random(seed), ""
-        for line in lines:
-            choices = [f"{line}\n", "", f"{line} /**/\n", f"int b;\n{line}\n", f"{line}\nint a3;\n"]
-            edited += chance.choices(choices, [2 * seed + 1, 1, 1, 1, 1])[0]
-        copy.sql("UPDATE variant SET source = ? WHERE rank = 0", edited)
-        patched, diff = copy.write("job.cl", original), copy.run("show", "--diff").stdout
+        chance = random.Random(seed)
+        edited = {
+            name: "".join(edit(line, chance, 2 * seed + 1) for line in text.splitlines(keepends=True))
+            for name, text in files.items()
+        }
+        copy.sql("UPDATE variant SET source = ?", assembled(edited))
+        paths = {name: copy.write(name, text) for name, text in files.items()}
+        diff = copy.run("show", "--diff").stdout
         subprocess.run(["patch", "-p0", "--fuzz=0", "--quiet"], input=diff.encode(), cwd=copy.folder, check=True)
-        assert patched.read_text() == edited
+        # Next to the include, a line may as well go to the end of one file as to the start of the other.
+        patched = {name: path.read_text() for name, path in paths.items()}
+        assert assembled(patched) == assembled(edited)
 
 
 def test_names_and_logs_cannot_drive_the_terminal_or_a_spreadsheet(copy):

@@ -114,7 +114,7 @@ function heatMap(view, across, down) {
     return html("td", {
       class: cell === winner ? "winner" : null,
       title: `${showCount(cell.trials, "trial")}, best ${showMs(cell.ms)}`,
-      style: `background: hsl(${205 + 17 * heat} 75% ${94 - 58 * heat ** 2}%); color: ${heat > 0.78 ? "#fff" : "#14213a"}`,
+      style: `background: hsl(${205 + 17 * heat} 75% ${94 - 58 * heat ** 2}%); color: ${heat > 0.74 ? "#fff" : "#14213a"}`,
     }, digits(cell.ms));
   };
   return html("table", { class: "heat" },
