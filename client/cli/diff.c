@@ -61,7 +61,7 @@ static bool adds(const long *row, long d, long k)
 }
 
 /* Myers's algorithm. The furthest x on diagonal k after d steps is at reach[d * d + d + k]. */
-static void mark_changes(struct lines *old, struct lines *new)
+static void mark_changes(struct lines *older, struct lines *newer)
 {
     AUTO(free) long *reach = NULL;
     size_t filled = 0;
@@ -72,18 +72,18 @@ static void mark_changes(struct lines *old, struct lines *new)
             const long *row = reach + d * d - d;
             x = adds(row, d, k) ? row[k + 1] : row[k - 1] + 1;
         }
-        while ((k + d) % 2 == 0 && x < old->count &&
-               x - k < new->count &&span_equal(old->list[x].text, new->list[x - k].text))
+        while ((k + d) % 2 == 0 && x < older->count && x >= k && x - k < newer->count &&
+               span_equal(older->list[x].text, newer->list[x - k].text))
             x++;
         PUSH(reach, filled) = x;
-        if ((k + d) % 2 == 0 && x == old->count && x - k == new->count)
+        if ((k + d) % 2 == 0 && x == older->count && x - k == newer->count)
             break;
     }
     for (; d > 0; d--) {
         const long *row = reach + d * d - d;
         bool added = adds(row, d, k);
         k += added ? 1 : -1;
-        (added ? &new->list[row[k] - k] : &old->list[row[k]])->changed = true;
+        (added ? &newer->list[row[k] - k] : &older->list[row[k]])->changed = true;
     }
 }
 
@@ -94,18 +94,18 @@ struct row {
     const struct line *place;
 };
 
-static size_t merge(const struct lines *old, const struct lines *new, struct row **out)
+static size_t merge(const struct lines *older, const struct lines *newer, struct row **out)
 {
     size_t count = 0;
-    for (long x = 0, y = 0; old->count && (x < old->count || y < new->count);) {
+    for (long x = 0, y = 0; older->count && (x < older->count || y < newer->count);) {
         struct row row;
-        if (x < old->count && old->list[x].changed) {
-            row = (struct row){'-', old->list[x].text, &old->list[x]};
+        if (x < older->count && older->list[x].changed) {
+            row = (struct row){'-', older->list[x].text, &older->list[x]};
             x++;
-        } else if (y < new->count &&new->list[y].changed) {
-            row = (struct row){'+', new->list[y++].text, &old->list[MAX(x - 1, 0)]};
+        } else if (y < newer->count && newer->list[y].changed) {
+            row = (struct row){'+', newer->list[y++].text, &older->list[MAX(x - 1, 0)]};
         } else {
-            row = (struct row){' ', old->list[x].text, &old->list[x]};
+            row = (struct row){' ', older->list[x].text, &older->list[x]};
             x++, y++;
         }
         PUSH(*out, count) = row;
@@ -137,10 +137,10 @@ static void write_hunk(const struct row *first, const struct row *end, long *shi
 
 char *diff_sources(const char *original, const char *variant)
 {
-    struct lines old = split(original), new = split(variant);
-    mark_changes(&old, &new);
+    struct lines older = split(original), newer = split(variant);
+    mark_changes(&older, &newer);
     AUTO(free) struct row *rows = NULL;
-    size_t count = merge(&old, &new, &rows);
+    size_t count = merge(&older, &newer, &rows);
     AUTO_BUF out = {0};
     struct span file = {"", -1};
     long shift = 0;
@@ -165,7 +165,7 @@ char *diff_sources(const char *original, const char *variant)
         }
         write_hunk(rows + change - before, rows + at + after + 1, &shift, &out);
     }
-    free(old.list);
-    free(new.list);
+    free(older.list);
+    free(newer.list);
     return buf_take(&out);
 }

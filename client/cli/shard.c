@@ -146,7 +146,7 @@ json_t *shard_finish(struct shard *shard, struct invocation *invocation, json_t 
     stop_daemon(shard);
     if (!output && err->code == ERR_NO_DAEMON)
         error_set(err, ERR_CANCELLED, "the shard's daemon stopped before the job ended");
-    struct error failure;
+    struct error failure = {0};
     AUTO_JSON *written = shard->output ? write_bundle(shard, &failure) : json_null();
     if (!written) {
         error_set(err, failure.code, "%s; nothing is lost: `HONE_DIR=%s hone export --trials --output FILE`",
