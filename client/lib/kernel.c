@@ -152,6 +152,7 @@ static cl_int send_args(hone_kernel *kernel, size_t variant, cl_kernel target)
         if (status != CL_SUCCESS)
             return FAILURE(is_baseline, status, "%s: args[%zu]: clSetKernelArg fails for %s with %d",
                            job->name, i, job->args[i].name, status);
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a loadout is never empty
         kernel->unsent[i] &= ~(1U << variant);
     }
     return CL_SUCCESS;

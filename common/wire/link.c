@@ -137,8 +137,8 @@ bool link_receive(struct link *link, struct message *out, double deadline, struc
                        deadline, err))
             return false;
     link->promised = 0;
-    *out = message;
-    message = (struct message){0};
+    *out = (struct message){TAKE(message.json), message.attached};
+    message.attached = (struct buf){0};
     return true;
 }
 

@@ -3,17 +3,8 @@
 #include "common/job/fill.h"
 
 #include <hone/hone.h>
-#include <stdio.h>
 
 static struct arena everything;
-
-void need(bool ok, const struct error *err)
-{
-    if (!ok) {
-        fprintf(stderr, "bench-launch: %s\n", err->message);
-        exit(1);
-    }
-}
 
 void need_cl(cl_int status, const char *what)
 {
