@@ -168,8 +168,8 @@ static void *run_client(void *argument)
     return NULL;
 }
 
-/* With the library's default timeout. */
-static json_t *time_crowd(const char *path, size_t count)
+/* With the library's default timeout, unless `patient`. */
+static json_t *time_crowd(const char *path, size_t count, bool patient)
 {
     setenv("HONE_SOCKET", path, 1);
     AUTO(free) struct client *clients = NEW_ARRAY(struct client, count);
@@ -177,6 +177,8 @@ static json_t *time_crowd(const char *path, size_t count)
     for (size_t i = 0; i < count; i++) {
         clients[i].job = hone_job_open(job_path, NULL);
         hone_job_set_problem(clients[i].job, "n", random_size());
+        if (patient)
+            hone_job_set_option(clients[i].job, HONE_TIMEOUT_MS, 60000);
         need(pthread_create(&clients[i].thread, NULL, run_client, &clients[i]) == 0, "no more threads");
     }
     int answered = 0;
@@ -187,6 +189,7 @@ static json_t *time_crowd(const char *path, size_t count)
         answered += clients[i].answered;
         slowest = fmax(slowest, clients[i].seconds);
     }
+    pthread_barrier_destroy(&start_line);
     return JSON("{s:i, s:f}", "answered", answered, "slowest_ms", 1e3 * slowest);
 }
 
@@ -210,8 +213,8 @@ int main(int argc, char **argv)
     need(device, "there is no OpenCL device");
     AUTO_JSON *report = time_lookups(argv + 5, argc - 5, MAX(strtoul(argv[3], NULL, 10), 1));
     size_t clients = strtoul(argv[4], NULL, 10);
-    if (clients)
-        json_object_set_new(report, "crowd", time_crowd(argv[5], clients));
+    for (int patient = 1; clients && patient >= 0; patient--)
+        json_object_set_new(report, patient ? "patient" : "default", time_crowd(argv[5], clients, patient));
     AUTO(free) char *text = json_compact(report);
     puts(text);
     job_free(job);

@@ -11,7 +11,7 @@ Every exchange is from a new connection to a server that is asleep, and the kind
 
 First, with no job running, one daemon is set against another with ten times the results. Then the first tunes gemm
 while it is measured again, and last, 500 threads each make one lookup at the same moment, on a connection of their
-own and with the default timeout."""
+own: with a timeout of a minute, and then with the default."""
 
 import argparse
 import contextlib
@@ -118,10 +118,9 @@ def main() -> None:
             busy = measure(options.rounds, CLIENTS, few)
             assert hone("jobs")["jobs"][-1]["state"] == "running"
             show("While gemm is tuned", busy, counts[:1])
-            crowd = busy["crowd"]
-            print(
-                f"{CLIENTS} clients at once: {crowd['answered']} answered, the slowest in {crowd['slowest_ms']:.0f} ms"
-            )
+            for timeout in "patient", "default":
+                answered, slowest = busy[timeout]["answered"], busy[timeout]["slowest_ms"]
+                print(f"{CLIENTS} at once, {timeout} timeout: {answered} answered, the slowest in {slowest:.0f} ms")
 
 
 if __name__ == "__main__":
