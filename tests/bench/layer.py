@@ -50,12 +50,14 @@ def launch_costs(folder: Path) -> None:
     added.append(report_cost("hone capture", run("hone", "capture", "--output", folder, program), plain))
     path = folder / "divide/job.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"unroll": False, "specialize": ["d"]}))
-    run("hone", "tune", path, "--configs", write_configs(folder))
+    tuning = run("hone", "tune", path, "--configs", write_configs(folder))
     added.append(report_cost("layer alone, tuned", run(program, "tuned", OPENCL_LAYERS=layer), plain))
     summary = folder / "summary.json"
     added.append(report_cost("hone run, tuned", run("hone", "run", "--summary", summary, program, "tuned"), plain))
     (kernel,) = json.loads(summary.read_text())["kernels"]
     print(f"{kernel['tuned_launches']} of {kernel['launches']} launches in the last row were of the variant")
+    if kernel["reason"]:
+        raise SystemExit(f"so the rows marked tuned are not: {kernel['reason']}\n{tuning}")
     print(f"most added: {max(added):.2f} us (target: under {TARGET_US})")
 
 
