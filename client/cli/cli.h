@@ -32,14 +32,10 @@ struct command {
 };
 
 /* Defined in the file that does the work. */
-extern const struct command tune_command, check_command, watch_command, lookup_command, list_command,
-    show_command, devices_command, jobs_command, status_command, cancel_command, forget_command,
-    publish_command, pause_command, resume_command, backup_command, gc_command, stop_command;
-
-extern const struct command init_command __attribute__((weak)), run_command __attribute__((weak)),
-    capture_command __attribute__((weak)), compare_command __attribute__((weak)),
-    trials_command __attribute__((weak)), report_command __attribute__((weak)),
-    export_command __attribute__((weak)), import_command __attribute__((weak));
+extern const struct command init_command, run_command, capture_command, compare_command, trials_command,
+    report_command, export_command, import_command, tune_command, check_command, watch_command,
+    lookup_command, list_command, show_command, devices_command, jobs_command, status_command, cancel_command,
+    forget_command, publish_command, pause_command, resume_command, backup_command, gc_command, stop_command;
 
 /* Fills `options` and `operands`, or prints the command's help and exits. */
 bool options_parse(const struct command *command, char **words, struct invocation *out, struct error *err);

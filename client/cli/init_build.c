@@ -24,8 +24,8 @@ static cl_program build(const struct compiler *compiler, const char *appendix, s
     const struct job *job = compiler->job;
     const struct source *source = job->source;
     AUTO_BUF options = {0};
-    buf_printf(&options, "%s%s%s -cl-kernel-arg-info", job->options, buf_text(&compiler->subject->options),
-               buf_text(&compiler->guesses));
+    buf_printf(&options, "%s%s%s%s", job->options, buf_text(&compiler->subject->options),
+               buf_text(&compiler->guesses), *appendix ? "" : " -cl-kernel-arg-info");
     AUTO(free) char *folder = path_folder(job->name);
     for (size_t i = 0; source->headers && i <= job->include_folder_count; i++)
         buf_printf(&options, " -I %s", i ? job->include_folders[i - 1] : folder);
@@ -129,10 +129,11 @@ static void ask(struct survey *survey, const char *condition, const char *first,
                 size_t out[2])
 {
     AUTO(free) char *name = str_format("hone_answer_%zu", survey->asked++);
-    buf_printf(&survey->questions,
-               "#if %s\n__kernel __attribute__((reqd_work_group_size(1 + %s, 1 + %s, 1))) void %s(void) "
-               "{}\n#endif\n",
-               condition, first, second, name);
+    buf_printf(
+        &survey->questions,
+        "#if %s\n__kernel __attribute__((reqd_work_group_size(1 + %s, 1 + %s, 1))) void %s(int hone_unused) "
+        "{}\n#endif\n",
+        condition, first, second, name);
     AUTO(clReleaseKernel)
     cl_kernel kernel = survey->answers ? clCreateKernel(survey->answers, name, NULL) : NULL;
     struct range range = {0};
@@ -147,6 +148,9 @@ static const char *const widths[] = {"", "2", "3", "4", "8", "16"};
 /* HONE_KIND(x) is 0, or from 1 the place of x's type among each scalar in each width. */
 static void define_kind(struct buf *out)
 {
+    for (int bits = 16; bits <= 64; bits *= 4)
+        buf_printf(out, "#ifdef cl_khr_fp%d\n#pragma OPENCL EXTENSION cl_khr_fp%d : enable\n#endif\n", bits,
+                   bits);
     for (enum scalar scalar = 0; scalar < SCALAR_KINDS; scalar++) {
         buf_printf(out, "#if %s\n#define HONE_KIND%d(x) 0",
                    scalar == SCALAR_HALF     ? "defined cl_khr_fp16"
@@ -265,7 +269,7 @@ static void resolve(const struct compiler *compiler)
 {
     AUTO_JSON *defaults = code_defaults(&compiler->subject->code);
     struct survey survey = {compiler};
-    struct error err;
+    struct error err = {ERR_NONE};
     /* A field under a false #if does not build. */
     for (int with_fields = 1; with_fields >= 0 && !survey.answers; with_fields--) {
         survey.with_fields = with_fields;
@@ -278,7 +282,9 @@ static void resolve(const struct compiler *compiler)
         survey_all(&survey, defaults);
     else if (survey.asked)
         say(stderr,
-            "hone: note: the compiler did not tell what the kernel's own types are: correct each \"type\"\n");
+            "hone: note: the compiler did not tell what the kernel's own types are: correct each "
+            "\"type\"\n%s\n",
+            err.message);
     buf_clear(&survey.questions);
 }
 

@@ -18,8 +18,7 @@ static void print_help(FILE *stream)
           "how.\n\n",
           stream);
     for (size_t i = 0; i < COUNT(commands); i++)
-        if (commands[i])
-            fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`hone COMMAND --help` tells more. Every command takes --json.\n", stream);
 }
 
@@ -27,7 +26,7 @@ static const struct command *find_command(const char *name, struct error *err)
 {
     const char *names[COUNT(commands)];
     for (size_t i = 0; i < COUNT(commands); i++)
-        if (str_eq(names[i] = commands[i] ? commands[i]->name : "?", name))
+        if (str_eq(names[i] = commands[i]->name, name))
             return commands[i];
     const char *nearest = text_nearest(name, names, COUNT(names));
     if (nearest)

@@ -1,6 +1,7 @@
 #include "common/ocl/ocl.h"
 
 #include "common/base/text.h"
+#include "common/source/log.h"
 
 char *ocl_build_log(cl_program program, cl_device_id device)
 {
@@ -67,7 +68,8 @@ cl_program ocl_build(cl_context context, cl_device_id device, const struct ocl_s
     status = clBuildProgram(program, 1, &device, source->options, NULL, NULL);
     if (ocl_check(status, ERR_BUILD, "clBuildProgram", err))
         return TAKE(program);
-    AUTO(free) char *log = ocl_build_log(program, device);
+    AUTO(free) char *raw = ocl_build_log(program, device);
+    AUTO(free) char *log = log_relabel(raw, text ? text : "");
     if (*log)
         error_set(err, ERR_BUILD, "%s", from_first_error(log));
     return NULL;

@@ -159,7 +159,8 @@ static void write_kernel(struct buf *out, uint32_t first, uint32_t end)
     }
     buf_printf(out, "__kernel void HONE_SPELL_%u(" PROBE_PREFIX "%u_", first, first);
     write_list(out, ", HONE_LIVE_", first, end);
-    buf_puts(out, ")(void) {}\n");
+    /* Some compilers refuse a kernel without arguments. */
+    buf_puts(out, ")(int hone_unused) {}\n");
 }
 
 char *liveness_probe(const struct program *program, uint32_t marker_count)

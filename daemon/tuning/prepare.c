@@ -101,7 +101,7 @@ static bool inspect(struct task *task, struct error *err)
         build_release(probe);
         probe = build_hold(&task->builds, &recipe);
         if (!build_wait(probe, INFINITY, err))
-            return blame_baseline(task, "does not build with -cl-kernel-arg-info", err);
+            return blame_baseline(task, "does not build", err);
     }
     json_decref(task->signature);
     task->signature = json_incref(probe->reply.json);

@@ -28,7 +28,7 @@ def main() -> int:
         finally:
             hone.close()
     held = status["confined"] and status["pid"] == daemon.pid and faulty["trials"]["crashed"] == 1
-    held = held and sound["trials"]["crashed"] == 0 and faulty["config"] == {"WORK": 1}
+    held = held and sound["trials"]["crashed"] == 0 and faulty["trials"]["ok"] == 3
     print("confined, and the fault cost one trial" if held else "NOT as it should be")
     return not held
 

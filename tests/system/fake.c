@@ -4,6 +4,7 @@
  *   driver=TEXT    the driver's version           type=gpu      every device is a GPU
  *   name=TEXT      every device's name            devices=none  there are none
  *   stretch=X      times are X times as long      fail=CALL     clCreateContext, or clCreateProgramWithBinary
+ *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower
  *   ignore=TEXT    builds see this text blanked out of their source */
 #include <CL/cl_layer.h>
@@ -113,6 +114,15 @@ static cl_program from_source(cl_context context, cl_uint count, const char **te
     return program;
 }
 
+static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
+                    void (*notify)(cl_program, void *), void *data)
+{
+    const char *refused = setting("refuse");
+    if (refused && options && strstr(options, refused))
+        return CL_BUILD_PROGRAM_FAILURE;
+    return next->clBuildProgram(program, count, devices, options, notify, data);
+}
+
 static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dims, const size_t *offset,
                       const size_t *global, const size_t *local, cl_uint wait_count,
                       const cl_event *wait_list, cl_event *event)
@@ -147,8 +157,8 @@ EXPORTED cl_int clGetLayerInfo(cl_layer_info what, size_t room, void *out, size_
                   size);
 }
 
-EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
-                            const cl_icd_dispatch **out)
+static cl_int start(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                    const cl_icd_dispatch **out)
 {
     (void)count;
     next = target;
@@ -157,9 +167,35 @@ EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uin
     ours.clCreateContext = create_context;
     ours.clCreateProgramWithBinary = from_binary;
     ours.clCreateProgramWithSource = from_source;
+    ours.clBuildProgram = build;
     ours.clEnqueueNDRangeKernel = enqueue;
     ours.clGetEventProfilingInfo = profiling_info;
     *count_out = sizeof ours / sizeof ours.clGetPlatformIDs;
     *out = &ours;
+    return CL_SUCCESS;
+}
+
+EXPORTED cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                            const cl_icd_dispatch **out)
+{
+    return start(count, target, count_out, out);
+}
+
+/* Newer loaders take only a layer that has these two, which older headers lack. */
+#ifndef CL_LAYER_PROPERTIES_LIST_END
+cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                                 const cl_icd_dispatch **out, const cl_ulong *properties);
+cl_int clDeinitLayer(void);
+#endif
+
+EXPORTED cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch *target, cl_uint *count_out,
+                                          const cl_icd_dispatch **out, const cl_ulong *properties)
+{
+    (void)properties;
+    return start(count, target, count_out, out);
+}
+
+EXPORTED cl_int clDeinitLayer(void)
+{
     return CL_SUCCESS;
 }

@@ -63,7 +63,7 @@ def test_list_and_show_agree_with_tune(shared, tuned):
         (SOURCE, "#define SCALE 3\n", {}, "included file"),
         (SOURCE, HEADER, {"options": "-cl-mad-enable"}, "options"),
         (SOURCE, HEADER, {"local": [32]}, "launch sizes"),
-        (SOURCE, HEADER, {"constraints": ["WORK > 1"]}, "no longer suits"),
+        (SOURCE, HEADER, {"constraints": ["WORK > 1"]}, '"WORK > 1" is false'),
         (SOURCE, HEADER, {"kernel": "other"}, "has not been tuned"),
     ],
 )

@@ -166,3 +166,9 @@ def test_the_budget_ends_a_search(hone):
     result = hone.tune(hone.job(job=spin_job(parameters={"WORK": {"from": 1, "to": 500}})), "--budget", 2)
     assert result["stopped"] == "the time ran out"
     assert sum(result["trials"].values()) < 100
+
+
+def test_a_driver_that_cannot_tell_the_signature_still_tunes(hone):
+    hone.fake(refuse="-cl-kernel-arg-info")
+    (result,) = hone.json("check", hone.job(job=spin_job(specialize=True)))["results"]
+    assert [knob["name"] for knob in result["knobs"]] == ["WORK", "constant:n", "restrict:buffers"]
