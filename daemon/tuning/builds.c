@@ -65,6 +65,7 @@ static struct build *hold(struct builds *builds, const struct recipe *recipe, bo
             buf_puts(&build->source, recipe->text ? recipe->text : source->text);
         build->request = TAKE(request);
         build->state = BUILD_RUNNING;
+        build->asked_at = processes_clock();
         fiber_start(&builds->running, work, build);
     }
     return build;
@@ -97,6 +98,18 @@ bool build_wait(struct build *build, double deadline, struct error *err)
 double builds_mean_seconds(const struct builds *builds)
 {
     return builds->ended ? builds->total_seconds / (double)builds->ended : 0;
+}
+
+size_t builds_followers(const struct builds *builds)
+{
+    double long_ago = processes_clock() - 3 * builds_mean_seconds(builds);
+    size_t count = 0;
+    for (size_t i = 0; i < builds->count; i++) {
+        const struct build *build = builds->list[i];
+        if (build->state == BUILD_RUNNING && build->holders && build->asked_at < long_ago)
+            count += build->holders - 1;
+    }
+    return count;
 }
 
 void builds_stop(struct builds *builds)

@@ -27,8 +27,8 @@ struct build {
 
     enum error_code failure;
     char *message;
-    struct message reply; /* with the binary attached */
-    double seconds;
+    struct message reply;     /* with the binary attached */
+    double asked_at, seconds; /* `asked_at` is on processes_clock */
 };
 
 /* Starts the build unless it is there. The binary is kept at least until build_release. */
@@ -42,6 +42,8 @@ struct build *build_renew(struct builds *builds, const struct recipe *recipe);
 bool build_wait(struct build *build, double deadline, struct error *err);
 
 double builds_mean_seconds(const struct builds *builds);
+/* How many wait for a build that is taking far longer than usual, besides the first for each. */
+size_t builds_followers(const struct builds *builds);
 /* Breaks off those that are still running. */
 void builds_stop(struct builds *builds);
 void builds_clear(struct builds *builds);

@@ -3,8 +3,13 @@
  */
 #include "daemon/tuning/trial.h"
 
+enum { MOST_EXTRA_LANES = 128 };
+#define LANE_REVIEW_SECONDS 0.05
+
 struct exploration {
     struct task *task;
+    struct team lanes;
+    bool is_over;         /* a lane has found nothing more to do */
     struct error failure; /* the first; it stops every lane */
 };
 
@@ -93,34 +98,13 @@ static bool next_config(struct exploration *exploration, choice *out, bool *is_n
         error_set(&exploration->failure, ERR_CANCELLED, "the turn is over");
     bool found = !exploration->failure.code && choose(task, out, is_new);
     task->started += found && *is_new;
+    exploration->is_over |= !found;
     lock_give(&task->searching);
     return found;
 }
 
-static void work_lane(void *argument)
-{
-    struct exploration *exploration = argument;
-    struct task *task = exploration->task;
-    choice config[SPACE_MAX_KNOBS];
-    for (bool is_new; next_config(exploration, config, &is_new);) {
-        struct error err;
-        double deadline = search_deadline(task);
-        if (trial_run(task, config, true, deadline, &err))
-            continue;
-        task->started -= is_new;
-        if (err.code == ERR_CANCELLED && clock_now() >= deadline) {
-            task->stopped = "the time ran out";
-            return;
-        }
-        trial_defer(task, config);
-        if (!exploration->failure.code || exploration->failure.code == ERR_CANCELLED)
-            exploration->failure = err;
-        crew_abort(task->shift->crew);
-    }
-}
-
 /* Spare lanes let builders work ahead of the device, but have the model choose with less to go on. */
-static size_t lane_count(const struct task *task)
+static size_t usual_lanes(const struct task *task)
 {
     const struct choices *choices = &task->shift->run->choices;
     size_t builders = crew_builder_limit(task->shift->crew);
@@ -130,13 +114,45 @@ static size_t lane_count(const struct task *task)
     return builders + (learns ? 3 : 2 * builders) * task->station_count;
 }
 
+/* Configs that share a build could have every lane wait for one slow one, so those lanes are made up for. */
+static size_t lanes_wanted(const struct task *task)
+{
+    return usual_lanes(task) + MIN(builds_followers(&task->builds), MOST_EXTRA_LANES);
+}
+
+static void work_lane(void *argument)
+{
+    struct exploration *exploration = argument;
+    struct task *task = exploration->task;
+    choice config[SPACE_MAX_KNOBS];
+    for (bool is_new;
+         exploration->lanes.running <= lanes_wanted(task) && next_config(exploration, config, &is_new);) {
+        struct error err;
+        double deadline = search_deadline(task);
+        if (trial_run(task, config, true, deadline, &err))
+            continue;
+        task->started -= is_new;
+        if (err.code == ERR_CANCELLED && clock_now() >= deadline) {
+            task->stopped = "the time ran out";
+            exploration->is_over = true;
+            return;
+        }
+        trial_defer(task, config);
+        if (!exploration->failure.code || exploration->failure.code == ERR_CANCELLED)
+            exploration->failure = err;
+        crew_abort(task->shift->crew);
+    }
+}
+
 static bool run_lanes(struct task *task, struct error *err)
 {
     struct exploration exploration = {task};
-    struct team lanes = {0};
-    for (size_t i = 0; i < lane_count(task); i++)
-        fiber_start(&lanes, work_lane, &exploration);
-    team_join(&lanes);
+    while (!exploration.is_over) {
+        while (exploration.lanes.running < lanes_wanted(task))
+            fiber_start(&exploration.lanes, work_lane, &exploration);
+        event_wait(&exploration.lanes.ended, clock_now() + LANE_REVIEW_SECONDS);
+    }
+    team_join(&exploration.lanes);
     *err = exploration.failure;
     return !err->code;
 }

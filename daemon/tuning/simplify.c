@@ -58,7 +58,7 @@ static size_t list_removals(struct task *task, const struct trial *winner, struc
 
 static bool same_code(const struct trial *a, const struct trial *b)
 {
-    return trial_is_sound(a) && trial_is_sound(b) && str_eq(a->code.hex, b->code.hex);
+    return isfinite(a->ms) && isfinite(b->ms) && str_eq(a->code.hex, b->code.hex);
 }
 
 /* Moves `*winner` to the config without these knobs, if that is as fast as `first`. */
