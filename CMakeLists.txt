@@ -65,7 +65,7 @@ add_subdirectory(client)
 add_executable(example-matmul examples/matmul.c)
 target_link_libraries(example-matmul hone m)
 
-include(cmake/Install.cmake OPTIONAL)
+include(cmake/Install.cmake)
 
 if(HONE_TESTS)
   enable_testing()

@@ -28,4 +28,4 @@ set_target_properties(hone PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # Its threads may outlast a dlclose.
 target_link_options(hone PRIVATE -Wl,-z,nodelete)
 
-include(layer/layer.cmake OPTIONAL)
+include(layer/layer.cmake)
