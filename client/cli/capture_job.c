@@ -120,8 +120,8 @@ static char *lay_out(json_t *job)
         bool is_args = str_eq(key, "args");
         buf_printf(&out, "%s\n  \"%s\": %s", out.size ? "," : "{", key, is_args ? "[" : "");
         for (size_t i = 0; i < (is_args ? json_array_size(value) : 1); i++) {
-            AUTO(free)
-            char *text = mem_must(json_dumps(is_args ? json_array_get(value, i) : value, JSON_ENCODE_ANY));
+            AUTO(free) char *text =
+                mem_must(json_dumps(is_args ? json_array_get(value, i) : value, JSON_ENCODE_ANY));
             buf_printf(&out, "%s%s%s", i ? "," : "", is_args ? "\n    " : "", text);
         }
         buf_puts(&out, is_args ? "\n  ]" : "");

@@ -65,8 +65,8 @@ static bool find_target(const json_t *targets, const char *word, json_t **out, s
         }
         matches += match && match == best;
     }
-    AUTO(free)
-    char *cause = str_format("\"%s\" names %s", word, matches ? "more than one target" : "no target");
+    AUTO(free) char *cause =
+        str_format("\"%s\" names %s", word, matches ? "more than one target" : "no target");
     return matches == 1 || refuse(targets, cause, err);
 }
 

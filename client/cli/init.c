@@ -58,8 +58,8 @@ static char *lay_out(const json_t *document)
         bool listed = str_eq(key, "args") && json_array_size(value);
         buf_printf(&text, "%s\n  \"%s\": ", text.size ? "," : "{", key);
         for (size_t i = 0; i < (listed ? json_array_size(value) : 1); i++) {
-            AUTO(free)
-            char *item = mem_must(json_dumps(listed ? json_array_get(value, i) : value, JSON_ENCODE_ANY));
+            AUTO(free) char *item =
+                mem_must(json_dumps(listed ? json_array_get(value, i) : value, JSON_ENCODE_ANY));
             buf_printf(&text, "%s%s", !listed ? "" : i ? ",\n    " : "[\n    ", item);
         }
         buf_puts(&text, listed ? "\n  ]" : "");

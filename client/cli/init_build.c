@@ -134,8 +134,8 @@ static void ask(struct survey *survey, const char *condition, const char *first,
         "#if %s\n__kernel __attribute__((reqd_work_group_size(1 + %s, 1 + %s, 1))) void %s(int hone_unused) "
         "{}\n#endif\n",
         condition, first, second, name);
-    AUTO(clReleaseKernel)
-    cl_kernel kernel = survey->answers ? clCreateKernel(survey->answers, name, NULL) : NULL;
+    AUTO(clReleaseKernel) cl_kernel kernel =
+        survey->answers ? clCreateKernel(survey->answers, name, NULL) : NULL;
     struct range range = {0};
     if (kernel)
         ocl_require_local(kernel, survey->compiler->device, &range);
@@ -199,8 +199,8 @@ static size_t natural_size(json_t *type)
 static json_t *survey_type(struct survey *survey, const char *object, const char *name, int depth,
                            size_t *size)
 {
-    AUTO(free)
-    char *size_of = str_format("sizeof(%s)", object), *kind_of = str_format("HONE_KIND(%s)", object);
+    AUTO(free) char *size_of = str_format("sizeof(%s)", object),
+                    *kind_of = str_format("HONE_KIND(%s)", object);
     size_t answer[2];
     ask(survey, "1", size_of, kind_of, answer);
     *size = answer[0];

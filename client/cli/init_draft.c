@@ -169,9 +169,8 @@ static void name_scalars(struct draft *draft)
 static const struct poly *find_guard(struct draft *draft, size_t dim)
 {
     const struct code *code = draft->code;
-    AUTO(free)
-    char *global = str_format("get_global_id ( %zu )", dim),
-         *group = str_format("get_group_id ( %zu ) *", dim);
+    AUTO(free) char *global = str_format("get_global_id ( %zu )", dim),
+                    *group = str_format("get_group_id ( %zu ) *", dim);
     for (size_t call = code->first; call < code->last; call++) {
         size_t variable = call - (code_says(code, call - 1, ")") ? 5 : 2);
         if (!code_says(code, variable + 1, "=") ||

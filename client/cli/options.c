@@ -43,8 +43,8 @@ static void print_help(const struct command *command)
            command->operands, command->summary);
     const struct option *options[MOST_OPTIONS];
     for (size_t i = 0, count = list_options(command, options); i < count; i++) {
-        AUTO(free)
-        char *usage = str_format("--%s %s", options[i]->name, options[i]->operand ? options[i]->operand : "");
+        AUTO(free) char *usage =
+            str_format("--%s %s", options[i]->name, options[i]->operand ? options[i]->operand : "");
         printf("  %-22s %s\n", usage, options[i]->help);
     }
 }

@@ -212,8 +212,7 @@ static char *build_options(const struct question *question, const struct served 
             add_include_folder(&options, question->folder, job->include_folders[i]);
         const json_t *sources = json_object_get(job->document, "source");
         for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
-            AUTO(free)
-            char *folder =
+            AUTO(free) char *folder =
                 path_folder(json_string_value(json_is_array(sources) ? json_array_get(sources, i) : sources));
             add_include_folder(&options, question->folder, folder);
         }

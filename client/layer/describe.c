@@ -78,8 +78,8 @@ static cl_kernel make_probe(const struct routine *routine, cl_device_id device, 
 {
     struct program *program = routine->program;
     if (!program->probe) {
-        AUTO(free)
-        char *options = str_format("%s -cl-kernel-arg-info -w", json_get_text(program->origin, "options"));
+        AUTO(free) char *options =
+            str_format("%s -cl-kernel-arg-info -w", json_get_text(program->origin, "options"));
         struct ocl_source source = {.text = json_get_text(program->origin, "source"), .options = options};
         cl_program built = ocl_build(program->context, device, &source, err), none = NULL;
         if (!built)
@@ -136,8 +136,8 @@ static json_t *describe_image(const struct subject *arg, cl_mem memory, size_t d
     if (!order || row == COUNT(channel_types) ||
         !type_from_name(arg->arena, channel_types[row].scalar, &lane))
         return NULL;
-    AUTO(free)
-    char *type = pixel > lane.size ? str_format("%s%zu", lane.name, pixel / lane.size) : str_dup(lane.name);
+    AUTO(free) char *type =
+        pixel > lane.size ? str_format("%s%zu", lane.name, pixel / lane.size) : str_dup(lane.name);
     json_t *sizes = json_array();
     content.size = pixel;
     for (size_t i = 0; i < dims; i++) {

@@ -61,8 +61,8 @@ json_t *origin_of_source(const char *text, const char *options, struct error *er
     drop_random_ending(&clean);
     AUTO_JSON *contents = JSON("{s:s}", SOURCE_FILE, buf_text(&clean));
     AUTO_JSON *document = bare_document("any", options);
-    AUTO(job_free)
-    struct job *job = job_from_json("its program", document, &(struct source_files){contents, "."}, err);
+    AUTO(job_free) struct job *job =
+        job_from_json("its program", document, &(struct source_files){contents, "."}, err);
     if (!job || !is_self_contained(job, err))
         return NULL;
     return JSON("{s:s, s:s}", "source", json_object_size(contents) > 1 ? job->source->text : buf_text(&clean),

@@ -102,8 +102,7 @@ static cl_int read_content(const struct snapshot *snapshot, const struct content
                    : clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, content->size, out, 0, NULL, NULL);
 
     cl_int status;
-    AUTO(clReleaseMemObject)
-    cl_mem copy =
+    AUTO(clReleaseMemObject) cl_mem copy =
         clCreateBuffer(snapshot->kernel->routine->program->context, 0, content->size, NULL, &status);
     AUTO(clReleaseEvent) cl_event copied = NULL;
     if (copy)

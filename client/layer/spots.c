@@ -94,8 +94,8 @@ static bool stands_for(const struct job *job, const struct routine *routine, str
 static struct loadout *load(const struct routine *routine, cl_device_id device, const json_t *result,
                             struct error *err)
 {
-    AUTO(job_free)
-    struct job *job = origin_job(routine->program->origin, json_object_get(result, "job"), err);
+    AUTO(job_free) struct job *job =
+        origin_job(routine->program->origin, json_object_get(result, "job"), err);
     if (!job || !stands_for(job, routine, err))
         return NULL;
     struct parsed *parsed = NEW(struct parsed);

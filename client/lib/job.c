@@ -52,8 +52,7 @@ static bool open_job(void *argument, struct error *err)
     struct opening *opening = argument;
     if (!opening->path && !opening->text)
         return FAIL(err, ERR_USAGE, "the job's path or text is NULL");
-    AUTO(free)
-    char *given =
+    AUTO(free) char *given =
         opening->path ? path_folder(opening->path) : str_dup(opening->folder ? opening->folder : ".");
     struct job *job = opening->path ? job_open(opening->path, err)
                                     : job_parse("job", opening->text, strlen(opening->text), given, err);

@@ -20,8 +20,8 @@ static struct job *job_with_data(const struct request *request, json_t *files, s
         json_object_set_new(json_array_get(json_object_get(document, "args"), i), "fill",
                             JSON("{s:s}", "file", file));
     }
-    AUTO(job_free)
-    struct job *made = job_from_json(job->name, document, &(struct source_files){job->files}, err);
+    AUTO(job_free) struct job *made =
+        job_from_json(job->name, document, &(struct source_files){job->files}, err);
     if (made && !str_eq(made->shape.hex, job->shape.hex)) {
         error_set(err, ERR_BAD_JOB, "%s: data cannot stand for a fill that reads a parameter", job->name);
         return NULL;

@@ -160,10 +160,10 @@ static bool translate_launch(struct reader *reader, json_t *kernel, json_t *docu
     for (size_t axis = 0; axis < COUNT(axes); axis++) {
         const char *size = size_text(reader, json_object_get(sizes, axes[axis].name), document);
         const char *local = size_text(reader, json_object_get(groups, axes[axis].name), document);
-        AUTO(free)
-        char *global = covers_problem ? covering_size(reader, kernel, document, axis, local)
-                       : counts_groups && !str_eq(local, "1") ? str_format("(%s) * (%s)", size, local)
-                                                              : str_dup(size);
+        AUTO(free) char *global = covers_problem ? covering_size(reader, kernel, document, axis, local)
+                                  : counts_groups && !str_eq(local, "1")
+                                      ? str_format("(%s) * (%s)", size, local)
+                                      : str_dup(size);
         json_array_append_new(globals, json_from_text(global));
         json_array_append_new(locals, json_from_text(local));
         if (!str_eq(global, "1") || !str_eq(local, "1"))

@@ -219,9 +219,8 @@ static bool find_borrowed(const struct wanted *wanted, json_t *answer, struct er
         json_get_text(wanted->json, "device"), json_get_int(wanted->json, "compute_units"));
     if (!rows_next(&rows))
         return rows_ok(&rows, err);
-    AUTO(free)
-    char *reason = str_format("the driver changed: tuned under %s, and not yet checked under this one",
-                              row_text(&rows, 1));
+    AUTO(free) char *reason = str_format(
+        "the driver changed: tuned under %s, and not yet checked under this one", row_text(&rows, 1));
     json_object_set_new(answer, "reason", json_from_text(reason));
     return offer(wanted, answer, "borrowed", row_int(&rows, 0), NAN, NULL, err);
 }

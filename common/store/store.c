@@ -52,8 +52,7 @@ static bool read_version(struct store *store, size_t *out, struct error *err)
 static bool migrate(struct store *store, size_t version, struct error *err)
 {
     for (; version < COUNT(migrations); version++) {
-        AUTO(free)
-        char *sql =
+        AUTO(free) char *sql =
             str_format("BEGIN IMMEDIATE; %s; PRAGMA user_version = %zu; PRAGMA application_id = %d; COMMIT",
                        migrations[version], version + 1, APPLICATION_ID);
         if (!execute(store, sql, err))
@@ -86,8 +85,7 @@ struct store *store_open_writer(const char *path, struct error *err)
 {
     if (!check_local(path, err))
         return NULL;
-    AUTO(store_close)
-    struct store *store =
+    AUTO(store_close) struct store *store =
         connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, WRITER_PATIENCE_MS, err);
     size_t version;
     if (!store || !read_version(store, &version, err))
@@ -109,8 +107,8 @@ struct store *store_open_reader(const char *path, double patience, struct error 
         error_set_errno(err, path);
         return NULL;
     }
-    AUTO(store_close)
-    struct store *store = connect_to(path, SQLITE_OPEN_READONLY, (int)(1e3 * patience), err);
+    AUTO(store_close) struct store *store =
+        connect_to(path, SQLITE_OPEN_READONLY, (int)(1e3 * patience), err);
     size_t version;
     if (!store || !read_version(store, &version, err))
         return NULL;

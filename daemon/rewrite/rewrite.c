@@ -119,8 +119,7 @@ static void list_loops(struct rewrite *rewrite)
         if (!graph_is_marked(&survey->uses, site->owner))
             continue;
         struct place place = place_of(rewrite, site->token);
-        AUTO(free)
-        char *name = text_repair(
+        AUTO(free) char *name = text_repair(
             str_format(rank > 1 ? "%.*s:%u.%zu" : "%.*s:%u", MAX_FILE_NAME, place.file, place.line, rank));
         const json_t *entry = json_object_get(known, name);
         if (site->obstacle) {

@@ -212,8 +212,8 @@ static void edit_group(struct team *group, uint32_t brace, const struct edits *e
 
 void specialize_arguments(const struct survey *survey, const struct edits *edits, struct patch *patch)
 {
-    AUTO(free)
-    const struct signature **members = NEW_ARRAY(const struct signature *, survey->signature_count);
+    AUTO(free) const struct signature **members =
+        NEW_ARRAY(const struct signature *, survey->signature_count);
     AUTO(free) struct buf *defines = NEW_ARRAY(struct buf, survey->signature_count);
     for (size_t i = 0; i < survey->signature_count; i++) {
         uint32_t brace = survey->functions[survey->signatures[i].function].brace;

@@ -168,8 +168,7 @@ bool folders_collect(double cache_bytes, double grace, int64_t *freed, struct er
     AUTO_JSON *needed = store_needed_data(db_reader(), err), *keep = json_copy(held);
     struct collection collection = {keep, cache_bytes, grace};
     for (size_t i = 0; i < json_array_size(needed); i++) {
-        AUTO(free)
-        char *path =
+        AUTO(free) char *path =
             str_format("%s/data/%s", settings.places.state, json_get_text(json_array_get(needed, i), "name"));
         json_object_set_new_nocheck(keep, path, json_true());
     }

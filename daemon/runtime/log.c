@@ -12,8 +12,7 @@ void log_start(enum log_level most)
 {
     struct stat status = {0};
     fstat(STDERR_FILENO, &status);
-    AUTO(free)
-    char *stream =
+    AUTO(free) char *stream =
         str_format("%llu:%llu", (unsigned long long)status.st_dev, (unsigned long long)status.st_ino);
     to_journal = str_eq(getenv("JOURNAL_STREAM"), stream);
     most_detailed = most;

@@ -110,8 +110,8 @@ static void print_help(void)
     puts(
         "Usage: honed [OPTION]...\n\nTunes OpenCL kernels and serves the results. Runs in the foreground.\n");
     for (size_t i = 0; i < COUNT(options); i++) {
-        AUTO(free)
-        char *usage = str_format("--%s %s", options[i].name, options[i].operand ? options[i].operand : "");
+        AUTO(free) char *usage =
+            str_format("--%s %s", options[i].name, options[i].operand ? options[i].operand : "");
         printf("  %-22s %s\n", usage, options[i].help);
     }
     printf("  %-22s %s\n", "--help, --version", "");

@@ -126,8 +126,8 @@ struct backup {
 static void copy_database(void *argument)
 {
     struct backup *backup = argument;
-    AUTO(free)
-    char *path = places_database(&settings.places), *draft = str_format("%s.backup-%d", path, gettid());
+    AUTO(free) char *path = places_database(&settings.places),
+                    *draft = str_format("%s.backup-%d", path, gettid());
     AUTO(store_close) struct store *store = store_open_reader(path, 5, backup->err);
     unlink(draft);
     backup->ok =

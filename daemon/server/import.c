@@ -89,9 +89,8 @@ static bool queue_races(struct import *import, struct error *err)
     AUTO_JSON *seen = json_object();
     for (size_t i = 0; i < import->cargo.parcel_count; i++) {
         const struct arrival *arrival = &import->cargo.parcels[i].arrival;
-        AUTO(free)
-        char *place = str_format("%s %s %s", arrival->job->key.hex, arrival->target.hash.hex,
-                                 hash_json(arrival->problem).hex);
+        AUTO(free) char *place = str_format("%s %s %s", arrival->job->key.hex, arrival->target.hash.hex,
+                                            hash_json(arrival->problem).hex);
         if (json_object_get(seen, place))
             continue;
         json_object_set_new(seen, place, json_true());

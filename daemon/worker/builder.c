@@ -92,11 +92,10 @@ json_t *builder_build(struct device *device, const struct message *request, stru
     /* PoCL's version may name CUDA too, as one of its back ends. */
     const char *platform = device->target.platform_version;
     bool is_nvidia = strstr(platform, "CUDA") && !strstr(platform, "PoCL");
-    AUTO(free)
-    char *options = str_format("%s%s%s", json_get_text(request->json, "options"), include_option,
-                               inspecting  ? " -cl-kernel-arg-info"
-                               : is_nvidia ? " -cl-nv-verbose"
-                                           : "");
+    AUTO(free) char *options = str_format("%s%s%s", json_get_text(request->json, "options"), include_option,
+                                          inspecting  ? " -cl-kernel-arg-info"
+                                          : is_nvidia ? " -cl-nv-verbose"
+                                                      : "");
     struct ocl_source source = {buf_text(&request->attached), .options = options,
                                 .constants = json_object_get(request->json, "constants")};
     if (source.constants) {

@@ -30,8 +30,7 @@ static bool prepare(const struct device *device)
 {
     if (!screen.tried && !device->target.is_cpu) {
         struct error ignored;
-        AUTO(clReleaseProgram)
-        cl_program program =
+        AUTO(clReleaseProgram) cl_program program =
             ocl_build(device->context, device->id, &(struct ocl_source){source, .options = ""}, &ignored);
         screen.floats = program ? clCreateKernel(program, "screen_float", NULL) : NULL;
         screen.doubles = program ? clCreateKernel(program, "screen_double", NULL) : NULL;

@@ -124,8 +124,7 @@ static void try_kernel(struct bench *bench, const struct source *source, const c
     AUTO(free) int *factors = NEW_ARRAY(int, loop_count);
     for (i = 0; i < loop_count; i++)
         factors[i] = 2;
-    AUTO(free)
-    char *text =
+    AUTO(free) char *text =
         rewrite_apply(rewrite, &(struct edits){factors, bench->fallbacks ? HINT_ATTRIBUTE : HINT_PRAGMA,
                                                edits, json_array_size(args), bench->fallbacks});
     bench->rewriting += clock_now() - start;
@@ -155,9 +154,8 @@ static void try_file(struct bench *bench, const char *file)
     double start = clock_now();
     struct error err;
     AUTO_JSON *contents = JSON("{}");
-    AUTO(source_free)
-    struct source *source = source_assemble(&(struct source_files){contents, bench->folder}, &file, 1,
-                                            (const char *[]){"."}, 1, &err);
+    AUTO(source_free) struct source *source = source_assemble(&(struct source_files){contents, bench->folder},
+                                                              &file, 1, (const char *[]){"."}, 1, &err);
     bench->assembling += clock_now() - start;
     if (!source) {
         bench->broken++;

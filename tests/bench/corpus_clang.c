@@ -6,9 +6,9 @@
 
 static bool run(const char *command, const char *mode, const char *path, const char *options, struct buf *out)
 {
-    AUTO(free)
-    char *line = str_format("%s -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -w %s %s '%s' 2>&1",
-                            command, mode, options, path);
+    AUTO(free) char *line =
+        str_format("%s -x cl -cl-std=CL1.2 -Xclang -finclude-default-header -w %s %s '%s' 2>&1", command,
+                   mode, options, path);
     FILE *pipe = mem_must(popen(line, "r"));
     for (size_t got; (got = fread(buf_reserve(out, BUFSIZ), 1, BUFSIZ, pipe));)
         buf_commit(out, got);

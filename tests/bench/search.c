@@ -39,8 +39,8 @@ static size_t add_prior(struct search *search, const struct recording *recording
                         const struct recording *other, uint64_t seed)
 {
     /* With the same seed, both searches would draw the same samples. */
-    AUTO(search_free)
-    struct search *earlier = search_new(other->space, &(struct search_settings){.seed = ~seed});
+    AUTO(search_free) struct search *earlier =
+        search_new(other->space, &(struct search_settings){.seed = ~seed});
     struct run run = drive(earlier, other);
     size_t added = 0;
     for (size_t i = 0; i < run.count; i++) {

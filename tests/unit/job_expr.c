@@ -220,9 +220,8 @@ TEST(division_keeps_its_identities_at_every_width)
             operands[i] = value_show(value_int(wide >> rng_below(&rng, 92) | 1));
         }
         const char *x = operands[0].text, *y = operands[1].text;
-        AUTO(free)
-        char *text = str_format("%s // %s * %s + %s %% %s == %s and 0 <= %s %% %s / %s <= 1", x, y, y, x, y,
-                                x, x, y, y);
+        AUTO(free) char *text = str_format("%s // %s * %s + %s %% %s == %s and 0 <= %s %% %s / %s <= 1", x, y,
+                                           y, x, y, x, x, y, y);
         assert_string_equal(outcome(text), "1");
     }
 }

@@ -145,16 +145,15 @@ TEST(npy_files)
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         for (char version = 1; version <= 3; version++) {
-            AUTO(free)
-            char *header = str_format("{'descr': %s, 'fortran_order': %s, 'shape': (%s), }  \n",
-                                      cases[i].descr, cases[i].fortran, cases[i].shape);
+            AUTO(free) char *header = str_format("{'descr': %s, 'fortran_order': %s, 'shape': (%s), }  \n",
+                                                 cases[i].descr, cases[i].fortran, cases[i].shape);
             AUTO_BUF file = {0};
             buf_puts(&file, "\x93NUMPY");
             buf_add(&file, (char[]){version, 0, (char)strlen(header), 0, 0, 0}, version == 1 ? 4 : 6);
             buf_puts(&file, header);
             assert_true(text_from_hex(cases[i].data, &file));
-            AUTO(free)
-            char *members = str_format("'type': %s, 'count': 2, 'fill': {'file': 'x.npy'}", cases[i].type);
+            AUTO(free) char *members =
+                str_format("'type': %s, 'count': 2, 'fill': {'file': 'x.npy'}", cases[i].type);
             assert_fill(members, &file, cases[i].expected);
         }
     }

@@ -77,8 +77,7 @@ TEST(a_name_from_the_options)
     check_part("kernel void NAME(global int *a) {}", "*restrict a");
     check("kernel void NAME(global int *a) {}\nkernel void OTHER(global int *a) {}", NULL);
     check("#include HEADER\nkernel void NAME(global int *a) {}", NULL);
-    AUTO(rewrite_free)
-    struct rewrite *rewrite = rewrite_scan(
+    AUTO(rewrite_free) struct rewrite *rewrite = rewrite_scan(
         "#define CAT(x, y) x##y\nkernel void CAT(add_, T)(int n) {}\nkernel void CAT(mul_, T)(int n) {}",
         "mul_int", NULL, 0);
     rewrite_resolve(rewrite, NULL);
@@ -144,8 +143,8 @@ TEST(names_that_pocl_reports_with_a_prefix)
 {
     RESOLVE(rewrite, "#define MORE int length\nkernel void k(int step, MORE) {}");
     const struct arg_edit args[] = {{"_cl_step", false, &seven, 4}, {"_cl_length", false, &seven, 4}};
-    AUTO(free)
-    char *variant = rewrite_apply(rewrite, &(struct edits){.args = args, .arg_count = COUNT(args)});
+    AUTO(free) char *variant =
+        rewrite_apply(rewrite, &(struct edits){.args = args, .arg_count = COUNT(args)});
     assert_contains(variant, "#define _cl_length hone_length\n#line 2\nkernel void k(int hone_step, MORE)");
     assert_contains(variant, "int step = 7;");
 }
@@ -155,8 +154,8 @@ TEST(names_that_are_none_are_ignored)
     const char *text = "kernel void k(UNKNOWN) {}";
     RESOLVE(rewrite, text);
     const struct arg_edit args[] = {{"", true}, {NULL, true}, {"a\n#error", true}};
-    AUTO(free)
-    char *variant = rewrite_apply(rewrite, &(struct edits){.args = args, .arg_count = COUNT(args)});
+    AUTO(free) char *variant =
+        rewrite_apply(rewrite, &(struct edits){.args = args, .arg_count = COUNT(args)});
     assert_string_equal(variant, text);
 }
 

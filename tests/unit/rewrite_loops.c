@@ -171,8 +171,7 @@ TEST(braces_need_not_balance_in_a_branch)
 
 TEST(the_probe)
 {
-    AUTO(rewrite_free)
-    struct rewrite *idle =
+    AUTO(rewrite_free) struct rewrite *idle =
         rewrite_scan("#ifndef N\n#define N 4\n#endif\n" K("#if 0\nfor (;;);\n#endif"), "k", NULL, 0);
     assert_null(rewrite_probe(idle));
 
@@ -220,8 +219,7 @@ TEST(a_header_written_in_twice_has_one_knob_a_loop)
              "#define NAME f\n#include \"h.h\"\n#undef NAME\n#define NAME g\n#include \"h.h\"\n"
              "#undef NAME\n#define NAME idle\n#include \"h.h\"\n" K("f(); g();"));
     struct error err;
-    AUTO(source_free)
-    struct source *source =
+    AUTO(source_free) struct source *source =
         source_assemble(&(struct source_files){contents}, (const char *[]){"k.cl"}, 1, NULL, 0, &err);
     RESOLVE(rewrite, source->text);
     size_t count, hints = 0;

@@ -128,8 +128,8 @@ TEST(generated_loops_are_found_and_lines_are_kept)
         AUTO_BUF text = writer.text;
         AUTO_BUF expected = writer.loops;
 
-        AUTO(rewrite_free)
-        struct rewrite *rewrite = rewrite_scan(text.data, "k", (const char *[]){"TUNED"}, 1);
+        AUTO(rewrite_free) struct rewrite *rewrite =
+            rewrite_scan(text.data, "k", (const char *[]){"TUNED"}, 1);
         AUTO(free) char *probe = rewrite_probe(rewrite);
         rewrite_resolve(rewrite, NULL);
         AUTO_BUF found = {0};

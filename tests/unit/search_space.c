@@ -134,8 +134,8 @@ TEST(spreads_from_the_baseline_when_chance_finds_nothing)
     counting_axes(axes, 12, 20);
     for (size_t knob = 0; knob < 12; knob++)
         axes[knob].baseline = 1;
-    AUTO(space_free)
-    struct space *space = space_new(axes, 12, &(struct rule){knobs_from(0), 12, sums_to_12}, 1);
+    AUTO(space_free) struct space *space =
+        space_new(axes, 12, &(struct rule){knobs_from(0), 12, sums_to_12}, 1);
     assert_in_range(distinct_samples(space, 1000), 500, 1000);
 }
 

@@ -51,8 +51,8 @@ TEST(sources_are_joined_in_order)
 {
     AUTO_JSON *contents = JSON("{ssss}", "a.cl", "a", "../b.cl", "b");
     const char *names[] = {"x/../../b.cl", "./a.cl"};
-    AUTO(source_free)
-    struct source *source = source_assemble(&(struct source_files){contents}, names, 2, NULL, 0, &err);
+    AUTO(source_free) struct source *source =
+        source_assemble(&(struct source_files){contents}, names, 2, NULL, 0, &err);
     assert_string_equal(source->text, "#line 1 \"../b.cl\"\nb\n#line 1 \"a.cl\"\na\n");
 }
 
@@ -176,13 +176,11 @@ static struct source *diamonds(const char *format)
 
 TEST(diamonds_stay_small)
 {
-    AUTO(source_free)
-    struct source *guarded =
+    AUTO(source_free) struct source *guarded =
         diamonds("#ifndef G%1$d\n#define G%1$d\n#include \"a%2$d.h\"\n#include \"b%2$d.h\"\n#endif\n");
     assert_in_range(strlen(guarded->text), 1, 40000);
     assert_null(guarded->headers);
-    AUTO(source_free)
-    struct source *branching =
+    AUTO(source_free) struct source *branching =
         diamonds("#if X%1$d\n#include \"a%2$d.h\"\n#else\n#include \"b%2$d.h\"\n#endif\n");
     assert_in_range(strlen(branching->text), 1, 4 << 20);
     assert_non_null(branching->headers);
