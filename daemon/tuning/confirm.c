@@ -228,10 +228,14 @@ static bool has_visible_parameter(const struct job *job)
 bool task_confirm(struct task *task, struct error *err)
 {
     struct verdict verdicts[2] = {{false}, {true}};
-    return hold_contest(&(struct contest){task, &verdicts[0]}, err) &&
-           (!has_visible_parameter(task->job) ||
-            hold_contest(&(struct contest){task, &verdicts[1], verdicts[0].best}, err)) &&
-           result_store(task, verdicts, err);
+    /* The first winner races in the second contest too, and may be ruled out there. */
+    do {
+        if (!hold_contest(&(struct contest){task, &verdicts[0]}, err) ||
+            (has_visible_parameter(task->job) &&
+             !hold_contest(&(struct contest){task, &verdicts[1], verdicts[0].best}, err)))
+            return false;
+    } while (!trial_is_sound(verdicts[0].best) || !trial_is_sound(verdicts[0].plain));
+    return result_store(task, verdicts, err);
 }
 
 double confirm_seconds(const struct task *task)

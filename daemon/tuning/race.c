@@ -92,7 +92,7 @@ static bool find_culprit(struct task *task, const struct race *race, const struc
     return suspect && trial_disqualify(task, suspect, err);
 }
 
-bool race_run(struct task *task, struct race *race, struct error *err)
+static bool run_rounds(struct task *task, struct race *race, struct error *err)
 {
     struct station *station = task->stations;
     AUTO_LINEUP lineup = {0};
@@ -108,6 +108,19 @@ bool race_run(struct task *task, struct race *race, struct error *err)
     }
     return station_time(station, slots, race->count, rounds_for(task, ms), race->samples, err) ||
            (error_is_outcome(err->code) && find_culprit(task, race, &lineup, err));
+}
+
+bool race_run(struct task *task, struct race *race, struct error *err)
+{
+    size_t before = task->disqualified;
+    if (run_rounds(task, race, err))
+        return true;
+    if (task->disqualified > before || !error_is_outcome(err->code))
+        return false;
+    /* It was the baseline that failed, which is more likely the worker's fault. */
+    station_close(task->stations);
+    memset(race->samples, 0, sizeof race->samples);
+    return run_rounds(task, race, err);
 }
 
 /* Signed inputs find more, but some kernels cannot take them. */

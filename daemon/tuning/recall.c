@@ -45,6 +45,21 @@ static void recall_trial(void *context, const struct trial_row *row)
     search_report(task->search, config, trial->ms);
 }
 
+/* A duplicate stands for itself once the trial that it repeated has left the space. */
+static void promote_orphans(struct task *task)
+{
+    AUTO_JSON *timed = json_object();
+    for (int promoting = 0; promoting < 2; promoting++) {
+        for (size_t i = 0; i < task->trial_count; i++) {
+            struct trial *trial = task->trials[i];
+            if (promoting && trial_is_sound(trial) && !json_object_get(timed, trial->code.hex))
+                trial->outcome = OUTCOME_OK;
+            if (trial->outcome != OUTCOME_DUPLICATE)
+                json_object_set_new(timed, trial->code.hex, json_true());
+        }
+    }
+}
+
 static bool recall_trials(struct task *task, struct error *err)
 {
     struct recollection recollection = {task};
@@ -53,6 +68,7 @@ static bool recall_trials(struct task *task, struct error *err)
         ok = trial_record(task, recollection.fatal[i],
                           "the daemon or the machine went down twice while it ran", err);
     free(recollection.fatal);
+    promote_orphans(task);
     return ok;
 }
 

@@ -95,8 +95,12 @@ bool trial_await_calm(struct station *station, double deadline, struct error *er
     struct task *task = station->task;
     double since = station->calm_at;
     bool disturbed = false;
-    if (!station_await_calm(station, deadline, &disturbed, err))
-        return false;
+    if (!station_await_calm(station, deadline, &disturbed, err)) {
+        /* The worker may have been killed, or harmed by an earlier variant. */
+        station_close(station);
+        if (!error_is_outcome(err->code) || !station_await_calm(station, deadline, &disturbed, err))
+            return false;
+    }
     for (size_t i = 0; disturbed && i < task->trial_count; i++) {
         struct trial *trial = task->trials[i];
         if (trial->station == station && trial->timed_at >= since && trial->outcome == OUTCOME_OK &&
@@ -243,6 +247,10 @@ struct trial *trial_run(struct task *task, const choice *config, bool counted, d
         return trial_record(task, trial, NULL, err) ? trial : NULL;
     if (!error_is_outcome(err->code) || trial == task->baseline)
         return NULL;
+    if (trial_is_sound(trial)) {
+        trial_disqualify(task, trial, err);
+        return error_is_outcome(err->code) ? trial : NULL;
+    }
     trial->outcome = outcome_of(err->code);
     trial->ms = INFINITY;
     AUTO(free) char *detail = str_dup(err->message);

@@ -173,10 +173,16 @@ bool bench_compare(struct bench *bench, double *worst, struct error *err)
     size_t count = bench->job->arg_count;
     bool cleared[JOB_MAX_ARGS], overran = false, ok = true;
     screen_buffers(bench->device, bench->buffers, count, cleared);
-    for (size_t i = 0; ok && i < count; i++) {
+    /* On past a difference, since a later buffer may show an overrun, which calls for a new process. */
+    for (size_t i = 0; !overran && i < count; i++) {
         struct buffer *buffer = &bench->buffers[i];
-        if (buffer->handle && (!cleared[i] || (worst && buffer->reference)))
-            ok = buffer_compare(buffer, worst, &overran, err);
+        struct error found;
+        if (!buffer->handle || (cleared[i] && !(worst && buffer->reference)) ||
+            buffer_compare(buffer, worst, &overran, &found))
+            continue;
+        if (ok || overran)
+            *err = found;
+        ok = false;
     }
     for (size_t i = 0; !ok && i < count; i++)
         bench->buffers[i].dirty = true;

@@ -1,8 +1,11 @@
 """Tuning, from a job file to a stored result."""
 
 import json
+import os
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 from harness import BIN, SPIN, spin_job, until
 
@@ -185,3 +188,34 @@ def test_a_slow_build_holds_up_only_the_configs_that_need_it(hone):
     until(lambda: hone.json("jobs")["jobs"][0]["trials"] == len(groups))
     hone.fake()
     assert hone.json("watch", number)["results"][0]["trials"] == counts(ok=2 * len(groups))
+
+
+def test_a_duplicate_can_win_once_its_twin_has_left_the_space(hone):
+    def job(spares):
+        parameters = {"WORK": [40, 1], "SPARE": spares}
+        return hone.job(job=spin_job(parameters=parameters, constraints=["(WORK == 1) == (SPARE > 0)"]))
+
+    assert hone.tune(job([0, 1, 2]))["trials"] == counts(ok=2, duplicate=1)
+    ((spare,),) = hone.sql("SELECT json_extract(config, '$.SPARE') FROM trials WHERE outcome = 'duplicate'")
+    again = hone.tune(job([0, spare]))
+    assert (again["config"], again["trials"]) == ({"WORK": 1, "SPARE": spare}, counts())
+
+
+def test_an_overrun_is_seen_behind_a_wrong_output(hone):
+    source = SPIN.replace("const float", "float").replace("y[i] =", "x[i] += WORK == 1;\n    y[i + (WORK == 1)] =")
+    assert hone.tune(hone.job(source))["trials"] == counts(ok=1, wrong=1)
+    assert "writes outside y" in hone.sql("SELECT detail FROM trials WHERE outcome = 'wrong'")[0][0]
+
+
+def test_a_job_outlives_the_death_of_its_idle_runner(hone):
+    hone.fake(hold="-DWORK=1 ")
+    daemon = hone.start()
+    job = spin_job(parameters={"WORK": [40, 1], "SPARE": [0]})
+    number = hone.json("tune", hone.job(job=job), "--detach")["job"]
+    until(lambda: hone.json("jobs")["jobs"][0]["trials"] == 1)
+    time.sleep(1.2)  # so that the baseline is due to be timed again
+    # The runner is the last worker to have been started.
+    workers = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
+    os.kill(int(workers[-1]), signal.SIGKILL)
+    hone.fake()
+    assert hone.json("watch", number)["results"][0]["config"]["WORK"] == 1
