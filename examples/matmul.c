@@ -4,6 +4,7 @@
  *     example-matmul kernels/matmul.json 512
  *
  * It is a plain OpenCL program but for the lines marked "hone". */
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS 1
 #include <hone/hone.h> /* hone */
 
 #include <math.h>

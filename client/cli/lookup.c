@@ -40,6 +40,11 @@ static json_t *run_lookup(struct invocation *invocation, struct error *err)
 static void print_lookup(const json_t *output)
 {
     say(stdout, "match     %s: %s\n", show_member(output, "match"), show_member(output, "reason"));
+    if (str_eq(json_get_text(output, "match"), "nearest"))
+        puts("          an application gets this config only if it asks for the nearest; otherwise the "
+             "baseline");
+    if (str_eq(json_get_text(output, "match"), "borrowed"))
+        puts("          an application gets the baseline until this config has been checked");
     say(stdout, "device    %s, driver %s\n", show_member(output, "device"), show_member(output, "driver"));
     say(stdout, "problem   %s\n", show_pairs(json_object_get(output, "problem")));
     if (json_get_number(output, "speedup"))

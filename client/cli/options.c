@@ -9,10 +9,10 @@ enum { MOST_OPTIONS = 32 };
 
 static const struct option shared[] = {
     {"device", "SEL", "an index, gpu, cpu, all or part of a name; several with commas"},
-    {"budget", "SECONDS", "time for each device and problem, in place of the job's", OPTION_SECONDS},
+    {"budget", "SECONDS", "time to tune, for each kernel, device and problem", OPTION_SECONDS},
     {"trials", "N", "stop after so many new trials", OPTION_COUNT},
     {"problem", "NAME=VALUE", "set one of the problem's values; may be repeated", OPTION_LIST},
-    {"detach", NULL, "queue the job, print its number and return", OPTION_FLAG},
+    {"detach", NULL, "leave the tuning to the daemon, and return", OPTION_FLAG},
     {"all", NULL, "all of yours", OPTION_FLAG},
 };
 
