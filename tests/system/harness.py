@@ -65,6 +65,9 @@ class Hone:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("HONE_")}
         self.env |= {"HONE_DIR": str(self.home), "POCL_CACHE_DIR": str(self.folder / "pocl")}
         if SANITIZED:
+            # The leak checker guesses at the bounds of a loaded driver's thread-local data, and now and then
+            # crashes on a wrong guess.
+            self.env["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
             self.env["LSAN_OPTIONS"] = f"suppressions={ROOT}/tests/system/drivers.supp:print_suppressions=0"
         self.daemons = []
 
