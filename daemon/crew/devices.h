@@ -4,6 +4,9 @@
 #include "common/target/target.h"
 #include "daemon/runtime/fiber.h"
 
+/* How old a list will do where nothing suggests that it has changed. */
+#define DEVICE_LIST_SECONDS 60.0
+
 struct devices {
     struct target list[TARGET_MAX_DEVICES];
     size_t count;

@@ -54,15 +54,6 @@ static bool launch_holds(const void *argument, const choice *config)
     return !chosen || (chosen == range.dims && range_check(&range, knobs->facts.limits, NULL));
 }
 
-static bool launch_reads(const struct job *job, size_t slot)
-{
-    for (size_t i = 0; i < job->dims; i++)
-        if (expr_uses(job->global[i], slot, 1) || expr_uses(job->local[i], slot, 1) ||
-            expr_uses(job->offset[i], slot, 1))
-            return true;
-    return false;
-}
-
 static struct rule make_rule(struct knobs *knobs, const struct expr *constraint)
 {
     struct context *context = ARENA_ARRAY(&knobs->arena, struct context, 1);
@@ -70,7 +61,7 @@ static struct rule make_rule(struct knobs *knobs, const struct expr *constraint)
     for (size_t i = 0; i < knobs->count; i++) {
         enum knob_kind kind = knobs->list[i].kind;
         if (constraint ? kind == KNOB_MACRO && expr_uses(constraint, i, 1)
-                       : kind == KNOB_LOCAL || (kind == KNOB_MACRO && launch_reads(knobs->facts.job, i)))
+                       : kind == KNOB_LOCAL || (kind == KNOB_MACRO && range_uses(knobs->facts.job, i, 1)))
             context->read[context->read_count++] = i;
     }
     return (struct rule){context->read, context->read_count, constraint ? constraint_holds : launch_holds,

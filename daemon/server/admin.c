@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum { BACKUP_CHUNK = 4 << 20 };
-#define DEVICE_LIST_SECONDS 60.0
 #define UPLOAD_GRACE_SECONDS 600.0
 #define PAUSE_SECONDS 10.0
 

@@ -5,7 +5,6 @@
 #include "daemon/runtime/db.h"
 #include "daemon/tuning/queue.h"
 
-#define DEVICE_LIST_SECONDS 60.0
 /* A race ends when its configs have been tried, so these only have to be enough. */
 #define LEAST_SECONDS 60.0
 #define SECONDS_EACH 10.0

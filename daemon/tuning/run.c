@@ -4,8 +4,6 @@
 #include "daemon/runtime/folders.h"
 #include "daemon/tuning/task.h"
 
-#define DEVICE_LIST_SECONDS 60.0
-
 static void note_failure(struct run *run, const struct error *err)
 {
     if (!run->failure.code)
