@@ -1,5 +1,7 @@
 #include "daemon/check/compare.h"
 
+#include "common/base/sort.h"
+
 #include <math.h>
 
 enum { MAGNITUDE_SAMPLES = 4096, SKIP_BYTES = 4096 };
@@ -22,12 +24,6 @@ static inline double load_number(enum scalar scalar, const unsigned char *at)
 static inline bool same_bits(const unsigned char *a, const unsigned char *b, size_t size)
 {
     return size == 4 ? memcmp(a, b, 4) == 0 : memcmp(a, b, size) == 0;
-}
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 /* Counts what changed in one lane, and returns the median magnitude of the new values: a median, so that a
@@ -53,7 +49,7 @@ static double survey_lane(const struct type *type, struct lane lane, struct cont
         }
         samples[count++] = fabs(value);
     }
-    qsort(samples, count, sizeof *samples, ascending);
+    sort_numbers(samples, count);
     return count ? samples[(count - 1) / 2] : 0;
 }
 

@@ -1,27 +1,26 @@
 #include "daemon/check/judge.h"
 
+#include "common/base/sort.h"
+
 #include <math.h>
 
 #define LEAST_GAIN 1.02
 #define CHANCE 0.01
 /* A gain like this in every round needs only a few rounds, which matters when a run takes seconds. */
 #define PLAIN_GAIN 1.5
-/* A first run is slow by up to this much, for reasons that a second has not. */
-#define FIRST_RUN_MS 0.02
+/* One run can be slow by this much for reasons that the next has not. On a CPU it can lose its core. */
+#define HICCUP_MS 0.02
+#define CPU_HICCUP_MS 20.0
+/* A launch that takes so many times as long as its neighbours was interrupted. */
+#define INTERRUPTED 4.0
 #define MS_FOR_A_TRIAL 250.0
-
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
 
 static double quantile(const struct samples *samples, double fraction)
 {
     if (!samples->count)
         return NAN;
     struct samples sorted = *samples;
-    qsort(sorted.ms, sorted.count, sizeof *sorted.ms, ascending);
+    sort_numbers(sorted.ms, sorted.count);
     double at = fraction * (double)(sorted.count - 1), low = sorted.ms[(size_t)at];
     return low + (at - floor(at)) * (sorted.ms[(size_t)ceil(at)] - low);
 }
@@ -41,12 +40,25 @@ double samples_spread(const struct samples *samples)
     return (quantile(samples, 0.75) - quantile(samples, 0.25)) / 2 / samples_median(samples);
 }
 
-size_t judge_more_runs(const struct samples *samples, double best_ms)
+double samples_steady_mean(const struct samples *samples)
+{
+    double median = samples_median(samples), sum = 0, count = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        /* A median of 0 is the clock's coarseness, and then the others carry all the time. */
+        if (median == 0 || samples->ms[i] <= INTERRUPTED * median) {
+            sum += samples->ms[i];
+            count++;
+        }
+    }
+    return sum / count;
+}
+
+size_t judge_more_runs(const struct samples *samples, double best_ms, bool on_cpu)
 {
     if (!samples->count)
         return 1;
-    double least = samples_least(samples);
-    size_t deserved = least > 1.3 * best_ms + FIRST_RUN_MS ? 1 : least > 1.08 * best_ms ? 3 : 7;
+    double least = samples_least(samples), hiccup = on_cpu ? CPU_HICCUP_MS : HICCUP_MS;
+    size_t deserved = least > 1.3 * best_ms + hiccup ? 1 : least > 1.08 * best_ms ? 3 : 7;
     deserved = MIN(deserved, 2 + (size_t)(MS_FOR_A_TRIAL / fmax(least, 1)));
     /* Three first: they often show that the rest are not needed. */
     if (samples->count < 3)

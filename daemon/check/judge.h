@@ -14,9 +14,11 @@ double samples_median(const struct samples *samples);
 double samples_least(const struct samples *samples);
 /* Half the interquartile range, over the median. */
 double samples_spread(const struct samples *samples);
+/* Of launches that are each too short to resolve: the mean, without those that something interrupted. */
+double samples_steady_mean(const struct samples *samples);
 
 /* How many more runs a trial deserves, given the best time so far: none for a clear loser. */
-size_t judge_more_runs(const struct samples *samples, double best_ms);
+size_t judge_more_runs(const struct samples *samples, double best_ms, bool on_cpu);
 
 /* These take samples from the same rounds of one race, and compare round by round, so that drift cancels. */
 

@@ -11,6 +11,9 @@
 
 enum { FINALISTS = 6, EXTRA_RACES = 2, CAREFUL_ATTEMPT = 2 };
 #define FINALIST_MARGIN 1.25
+/* What a launch costs besides its work changes by this much from one moment to the next, so only a race can
+ * tell closer times apart. */
+#define OVERHEAD_MS 0.03
 
 struct contest {
     struct task *task;
@@ -45,7 +48,7 @@ static void enter_fastest(const struct contest *contest, struct race *race, size
         }
         if (!fastest)
             return;
-        limit = fmin(limit, margin * fastest->ms);
+        limit = fmin(limit, margin * fastest->ms + OVERHEAD_MS);
         race_enter(race, fastest);
     }
 }

@@ -137,14 +137,15 @@ static bool measure(struct station *station, struct trial *trial, const struct v
                     const struct build *build, struct error *err)
 {
     double first_ms, best_ms = trials_best_ms(station->task);
+    bool on_cpu = station->task->shift->target.is_cpu;
     if (!station_load(station, TRIAL_SLOT, variant->config, build, err) ||
         !station_check(station, TRIAL_SLOT, &first_ms, err))
         return false;
     /* The checked run is the warm-up. Its time stands only if it shows a clear loser. */
     struct samples samples = {{first_ms}, first_ms > 0};
-    if (judge_more_runs(&samples, best_ms))
+    if (judge_more_runs(&samples, best_ms, on_cpu))
         samples.count = 0;
-    for (size_t more; (more = judge_more_runs(&samples, best_ms));)
+    for (size_t more; (more = judge_more_runs(&samples, best_ms, on_cpu));)
         if (!station_time(station, &(size_t){TRIAL_SLOT}, 1, more, &samples, err))
             return false;
     set_time(trial, station, &samples);

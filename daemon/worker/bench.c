@@ -1,6 +1,7 @@
 #include "daemon/worker/bench.h"
 
 #include "common/base/clock.h"
+#include "daemon/check/judge.h"
 #include "daemon/worker/screen.h"
 
 #include <math.h>
@@ -117,7 +118,7 @@ static void set_alarm(double seconds)
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
-static bool add_event_time(cl_event event, double *ms, struct error *err)
+static bool read_event_time(cl_event event, double *ms, struct error *err)
 {
     cl_ulong start = 0, end = 0;
     cl_int state = CL_COMPLETE;
@@ -127,12 +128,13 @@ static bool add_event_time(cl_event event, double *ms, struct error *err)
     cl_int status = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
     if (status == CL_SUCCESS)
         status = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-    *ms += end > start ? 1e-6 * (double)(end - start) : 0;
+    *ms = end > start ? 1e-6 * (double)(end - start) : 0;
     return ocl_check(status, ERR_LAUNCH, "reading the launch's time", err);
 }
 
 struct timing {
     double device_ms, host_ms; /* of all the launches together */
+    double each_ms;
 };
 
 static bool launch(struct bench *bench, struct entrant *entrant, size_t count, struct timing *out,
@@ -152,10 +154,13 @@ static bool launch(struct bench *bench, struct entrant *entrant, size_t count, s
     *out = (struct timing){0, 1e3 * (clock_now() - start)};
     set_alarm(0);
     entrant->has_run = true;
+    struct samples times = {.count = count};
     for (size_t i = 0; i < count && events[i]; i++) {
-        ok = ok && add_event_time(events[i], &out->device_ms, err);
+        ok = ok && read_event_time(events[i], &times.ms[i], err);
+        out->device_ms += times.ms[i];
         clReleaseEvent(events[i]);
     }
+    out->each_ms = samples_steady_mean(&times);
     return ok;
 }
 
@@ -215,15 +220,19 @@ bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err)
         return false;
     struct timing timing = {0, INFINITY};
     double patience = clock_now() + CLOCK_SECONDS;
-    for (int try = 0; try < CLOCK_TRIES || clock_now() < patience; try++) {
+    for (int doubts = 0; doubts < CLOCK_TRIES || clock_now() < patience;) {
         size_t count = batch_size(entrant, timing);
         if (!launch(bench, entrant, count, &timing, err))
             return false;
-        entrant->ms = timing.device_ms / (double)count;
-        if (is_credible(entrant, timing, count)) {
-            entrant->credible_ms = entrant->credible_ms > 0 ? entrant->credible_ms : entrant->ms;
-            return true;
+        entrant->ms = timing.each_ms;
+        if (!is_credible(entrant, timing, count)) {
+            doubts++;
+            continue;
         }
+        entrant->credible_ms = entrant->credible_ms > 0 ? entrant->credible_ms : entrant->ms;
+        /* A batch that was sized by a cold launch is too small, and the next is at least twice as large. */
+        if (count == MAX_BATCH || entrant->ms * (double)count >= RESOLVED_MS / 2)
+            return true;
     }
     return FAIL(err, ERR_LAUNCH,
                 "its time cannot be trusted: the device says %.4g ms where the host's clock says %.4g ms",

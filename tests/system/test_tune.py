@@ -37,13 +37,16 @@ __kernel void spin(__global const float *x, __global float *y, int n)
 }
 """
 
-# The compiler can lift the loop's work out only if it knows that y is not x. `unused` gains nothing.
+# It idles unless the compiler knows that writing y leaves x alone. `unused` gains nothing.
 ALIASED = """
-__kernel void spin(__global const float *x, __global float *y, int n, int unused)
+__kernel void spin(__global const int *x, __global int *y, int n, int unused)
 {
-    int i = get_global_id(0);
-    for (int k = 0; k < n; k++)
-        y[i] = 1 / (1 + 1 / (1 + 1 / (1 + x[i])));
+    int i = get_global_id(0), before = x[i];
+    y[i] = n;
+    int moved = x[i] - before;
+    volatile int idle = 0;
+    for (int k = 0; k < (__builtin_constant_p(moved) ? 0 : 20000); k++)
+        idle += 1;
 }
 """
 
@@ -85,7 +88,9 @@ def test_trials_are_reused_and_a_result_follows_the_space(hone):
 
 
 def test_an_assumption_stays_only_if_it_pays(hone):
-    job = spin_job(parameters={}, specialize=["x", "y", "unused"], problem={"n": 1024})
+    job = spin_job(parameters={}, specialize=["x", "y", "unused"])
+    for buffer in job["args"][:2]:
+        buffer |= {"type": "int", "fill": 1}
     job["args"].append({"name": "unused", "type": "int", "value": 7})
     both = hone.write("both.json", json.dumps([{"constant:unused": True, "restrict:buffers": True}]))
     path = hone.job(ALIASED, job)

@@ -36,10 +36,25 @@ TEST(drift_cancels)
 
 TEST(only_contenders_are_run_again)
 {
-    assert_int_equal(judge_more_runs(TIMES(20), 10), 0);
-    assert_int_equal(judge_more_runs(TIMES(10), 10), 2);
-    assert_int_equal(judge_more_runs(TIMES(10, 10, 10), 10), 4);
-    assert_int_equal(judge_more_runs(&tens, 10), 0);
+    assert_int_equal(judge_more_runs(TIMES(20), 10, false), 0);
+    assert_int_equal(judge_more_runs(TIMES(10), 10, false), 2);
+    assert_int_equal(judge_more_runs(TIMES(10, 10, 10), 10, false), 4);
+    assert_int_equal(judge_more_runs(&tens, 10, false), 0);
+}
+
+TEST(on_a_cpu_one_run_that_lost_its_core_rules_nothing_out)
+{
+    assert_int_equal(judge_more_runs(TIMES(6), 2, true), 2);
+    assert_int_equal(judge_more_runs(TIMES(6, 0.1, 0.1), 2, true), 4);
+    assert_int_equal(judge_more_runs(TIMES(6, 6, 6), 2, true), 0);
+    assert_int_equal(judge_more_runs(TIMES(60), 2, true), 0);
+}
+
+TEST(a_batch_is_averaged_without_its_interrupted_launches)
+{
+    assert_true(samples_steady_mean(TIMES(2, 3, 3000, 2, 3)) == 2.5);
+    assert_true(samples_steady_mean(TIMES(0, 0, 1, 0)) == 0.25);
+    assert_true(samples_steady_mean(TIMES(7)) == 7);
 }
 
 int main(void)
@@ -50,6 +65,8 @@ int main(void)
         cmocka_unit_test(few_rounds_settle_only_a_plain_gain),
         cmocka_unit_test(drift_cancels),
         cmocka_unit_test(only_contenders_are_run_again),
+        cmocka_unit_test(on_a_cpu_one_run_that_lost_its_core_rules_nothing_out),
+        cmocka_unit_test(a_batch_is_averaged_without_its_interrupted_launches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
