@@ -25,8 +25,7 @@ static int exit_status;
 static void on_signal(uv_signal_t *handle, int number)
 {
     (void)handle, (void)number;
-    stop_requested = true;
-    event_notify(&stop_event);
+    stop_request();
 }
 
 static void feed_watchdog(void *unused)
@@ -57,7 +56,7 @@ static void await_stop(const double *busy_at)
         bool busy = queue_length() || callers_connections() || turns_are_paused();
         double exit_at = (busy ? clock_now() : fmax(*busy_at, server_last_active())) + settings.idle_exit;
         if (settings.idle_exit && !busy && clock_now() >= exit_at)
-            stop_requested = true;
+            stop_request();
         else
             event_wait(&stop_event, settings.idle_exit ? exit_at : INFINITY);
     }
@@ -72,7 +71,7 @@ static void live(void *unused)
     if (!queue_resume(&err)) {
         log_line(LEVEL_ERROR, "%s", err.message);
         exit_status = 1;
-        stop_requested = true;
+        stop_request();
     }
     server_start();
     renew_start(&chores);
@@ -91,7 +90,6 @@ static void live(void *unused)
     renew_stop();
     queue_stop();
     server_stop();
-    event_notify(&stop_event);
     event_notify(&queue_shortened);
     team_join(&chores);
     queue_stop(); /* what the last calls submitted, or the last renewal */

@@ -1,7 +1,7 @@
 #include "client/cli/analysis.h"
 
-#include "client/cli/sorted.h"
 #include "client/cli/stored.h"
+#include "common/base/sort.h"
 #include "common/store/trials.h"
 
 #include <ctype.h>
@@ -46,11 +46,6 @@ static struct level *level_of(struct levels *levels, json_t *value)
     return &levels->list[json_get_int(levels->index, text)];
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void gather(const json_t *knob, const json_t *trials, struct levels *levels)
 {
     const json_t *values = json_object_get(knob, "values");
@@ -64,8 +59,7 @@ static void gather(const json_t *knob, const json_t *trials, struct levels *leve
             PUSH(level->times, level->time_count) = json_get_number(trial, "ms");
     }
     for (size_t i = 0; i < levels->count; i++)
-        if (levels->list[i].time_count)
-            qsort(levels->list[i].times, levels->list[i].time_count, sizeof(double), ascending);
+        sort_numbers(levels->list[i].times, levels->list[i].time_count);
 }
 
 /* Epsilon squared, which unlike eta squared does not favour a knob for having many values. */
@@ -138,7 +132,7 @@ static bool leaves_code_alone(const json_t *knob, const json_t *trials, const ui
 
 static json_t *analyse_knob(const json_t *knob, const json_t *trials, const uint64_t *sums)
 {
-    __attribute__((cleanup(levels_clear))) struct levels levels = {.index = json_object()};
+    SCOPED(levels_clear) struct levels levels = {.index = json_object()};
     gather(knob, trials, &levels);
     json_t *values = json_array();
     double least = INFINITY, most = 0;
@@ -166,12 +160,15 @@ static json_t *analyse_knob(const json_t *knob, const json_t *trials, const uint
                 variance_share(&levels), "idle", idle, "values", values);
 }
 
+static double weight_of(const json_t *knob)
+{
+    return json_get_number(knob, "share") + 2 * !json_get_text(knob, "idle");
+}
+
 static int weightier_first(const void *left, const void *right)
 {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
-    double weights[] = {json_get_number(b, "share") + 2 * !json_get_text(b, "idle"),
-                        json_get_number(a, "share") + 2 * !json_get_text(a, "idle")};
-    int order = ascending(&weights[0], &weights[1]);
+    int order = ORDER(weight_of(b), weight_of(a));
     return order ? order : strverscmp(json_get_text(a, "name"), json_get_text(b, "name"));
 }
 
@@ -182,7 +179,7 @@ json_t *analyse_knobs(const json_t *study)
     AUTO_JSON *list = json_array();
     for (size_t i = 0; i < json_array_size(knobs); i++)
         json_array_append_new(list, analyse_knob(json_array_get(knobs, i), trials, sums));
-    return json_sorted(list, weightier_first);
+    return json_array_sorted(list, weightier_first);
 }
 
 json_t *analyse_originals(const json_t *study)
@@ -282,7 +279,7 @@ json_t *analyse_failures(const json_t *study)
         drop_members(json_object_get(group, "shared"), universal, true);
         json_array_append(list, group);
     }
-    return json_sorted(list, commoner_first);
+    return json_array_sorted(list, commoner_first);
 }
 
 json_t *analyse_outcomes(const json_t *study)

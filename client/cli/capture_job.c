@@ -35,7 +35,7 @@ static void name_sizes(struct draft *draft, json_t *sizes, const char *stem)
 /* NULL unless the value is one number that JSON holds exactly. */
 static json_t *plain_number(const json_t *arg)
 {
-    __attribute__((cleanup(arena_clear))) struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     const char *name = json_get_text(arg, "type"),
                *hex = json_get_text(json_object_get(arg, "value"), "bytes");
     AUTO_BUF bytes = {0};

@@ -53,11 +53,13 @@ json_t *cli_selection(const char *word, struct error *err);
 /* The devices that this process sees. */
 bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, struct error *err);
 
-/* Follows a job to its end, showing progress on a terminal, and returns the last Watch reply. With `cancel`,
- * Ctrl-C cancels the job. */
+/* Follows a job to its end, showing progress on a terminal, and returns {"job", "results"}. A job that failed
+ * is an error, or with some results an exit status. With `cancel`, Ctrl-C cancels the job. */
 json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err);
+/* Submits a job and follows it like that, unless told to detach. */
+json_t *progress_submit(struct invocation *invocation, const struct outgoing *outgoing, bool detach,
+                        struct error *err);
 /* From now on, Ctrl-C or SIGTERM waits for progress_follow to act on it. */
 void progress_catch_interrupts(void);
-/* {"job", "results"} from that reply. A job that failed is an error, or with some results an exit status. */
-json_t *progress_outcome(struct invocation *invocation, int64_t id, const json_t *report, struct error *err);
+/* Prints what those two return. */
 void summary_print(const json_t *output);

@@ -1,7 +1,6 @@
 /* `hone import`: sends bundles to the daemon in one call, and follows the races that they start. */
 #include "client/cli/stored.h"
 #include "client/cli/terminal.h"
-#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/wire/bundle.h"
 
@@ -11,10 +10,7 @@ struct shipment {
     json_t *bundles;
     struct mapping *files;
     size_t file_count;
-    struct data_file {
-        const char *hash;
-        struct mapping bytes; /* a part of one of `files` */
-    } * data;
+    struct data_file *data; /* parts of `files` */
     size_t data_count;
 };
 
@@ -30,9 +26,9 @@ static void shipment_clear(struct shipment *shipment)
 static bool find_data(struct shipment *shipment, const json_t *listed, struct mapping rest, struct error *err)
 {
     for (size_t i = 0; i < json_array_size(listed); i++) {
-        const char *hash = json_get_text(json_array_get(listed, i), "hash");
         size_t size = json_get_int(json_array_get(listed, i), "size");
-        if (size > rest.size || !str_eq(hash_bytes(rest.data, size).hex, hash))
+        struct hash hash = hash_bytes(rest.data, MIN(size, rest.size));
+        if (size > rest.size || !str_eq(hash.hex, json_get_text(json_array_get(listed, i), "hash")))
             return FAIL(err, ERR_USAGE, "a data file in it is cut short or damaged: copy or export it again");
         PUSH(shipment->data, shipment->data_count) = (struct data_file){hash, {rest.data, size}};
         rest = (struct mapping){rest.data + size, rest.size - size};
@@ -62,46 +58,21 @@ static bool add_bundle(struct shipment *shipment, const char *path, struct error
     return true;
 }
 
-static bool upload_missing(struct client *client, const struct shipment *shipment, const json_t *missing,
-                           struct error *err)
-{
-    AUTO_JSON *wanted = json_object();
-    for (size_t i = 0; i < json_array_size(missing); i++)
-        json_object_set_new(wanted, json_string_value(json_array_get(missing, i)), json_true());
-    for (size_t i = 0; i < shipment->data_count; i++)
-        if (json_object_del(wanted, shipment->data[i].hash) == 0 &&
-            !client_upload(client, &shipment->data[i].bytes, shipment->data[i].hash, IMPORT_SECONDS, err))
-            return false;
-    return true;
-}
-
 static json_t *send_shipment(struct client *client, const struct shipment *shipment, struct error *err)
 {
-    for (int tries = 0; tries < 2; tries++) {
-        AUTO_MESSAGE reply = {0};
-        if (!client_connect_or_start(client, err) ||
-            !client_call(client, "Import", JSON("{s:O}", "bundles", shipment->bundles), 0,
-                         clock_now() + IMPORT_SECONDS, &reply, err))
-            return NULL;
-        const json_t *missing = json_object_get(reply.json, "missing");
-        if (!json_array_size(missing)) {
-            json_object_del(reply.json, "missing");
-            return TAKE(reply.json);
-        }
-        if (!upload_missing(client, shipment, missing, err))
-            return NULL;
-    }
-    error_set(err, ERR_FAILED, "the daemon did not keep the bundles' data files");
-    return NULL;
+    AUTO_MESSAGE reply = {0};
+    if (!client_call_with_data(client, "Import", JSON("{s:O}", "bundles", shipment->bundles), shipment->data,
+                               shipment->data_count, IMPORT_SECONDS, &reply, err))
+        return NULL;
+    json_object_del(reply.json, "missing");
+    return TAKE(reply.json);
 }
 
 /* The import itself is done by now, so a race that fails is only part of the report. */
 static void await_race(struct invocation *invocation, json_t *race)
 {
     struct error err;
-    int64_t id = json_get_int(race, "job");
-    AUTO_JSON *report = progress_follow(invocation, id, false, &err);
-    AUTO_JSON *outcome = report ? progress_outcome(invocation, id, report, &err) : NULL;
+    AUTO_JSON *outcome = progress_follow(invocation, json_get_int(race, "job"), false, &err);
     json_t *result = json_array_get(json_object_get(outcome, "results"), 0);
     if (result) {
         json_object_set(race, "result", result);
@@ -113,7 +84,7 @@ static void await_race(struct invocation *invocation, json_t *race)
 
 static json_t *run_import(struct invocation *invocation, struct error *err)
 {
-    __attribute__((cleanup(shipment_clear))) struct shipment shipment = {json_array()};
+    SCOPED(shipment_clear) struct shipment shipment = {json_array()};
     for (size_t i = 0; i < invocation->operand_count; i++)
         if (!add_bundle(&shipment, invocation->operands[i], err))
             return NULL;

@@ -132,7 +132,7 @@ static char *path_beside(const char *source)
 static json_t *run_init(struct invocation *invocation, struct error *err)
 {
     AUTO(job_free) struct job *job = open_source(invocation, err);
-    __attribute__((cleanup(subject_clear))) struct subject subject = {0};
+    SCOPED(subject_clear) struct subject subject = {0};
     if (!job || !inspect(invocation, job, &subject, err))
         return NULL;
 

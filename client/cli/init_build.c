@@ -221,7 +221,7 @@ static json_t *survey_type(struct survey *survey, const char *object, const char
 static void survey_arg(struct survey *survey, json_t *arg)
 {
     const char *declared = json_get_text(arg, "type");
-    struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     char *name = arena_own(&arena, mem_dup(declared, strcspn(declared, "*([")));
     /* The name of a pointer to arrays keeps its element's qualifiers. */
     while (str_ends(name, " "))
@@ -241,7 +241,6 @@ static void survey_arg(struct survey *survey, json_t *arg)
         json_object_set_new(
             arg, "element",
             survey_type(survey, arena_own(&arena, str_format("(*(%s *)0)", name)), name, 0, &size));
-    arena_clear(&arena);
 }
 
 /* A default in a dead branch is not the author's value. */

@@ -25,15 +25,12 @@ static void print_help(FILE *stream)
 static const struct command *find_command(const char *name, struct error *err)
 {
     const char *names[COUNT(commands)];
-    for (size_t i = 0; i < COUNT(commands); i++)
-        if (str_eq(names[i] = commands[i]->name, name))
-            return commands[i];
-    const char *nearest = text_nearest(name, names, COUNT(names));
-    if (nearest)
-        error_set(err, ERR_USAGE, "unknown command \"%s\": did you mean \"%s\"?", name, nearest);
-    else
-        error_set(err, ERR_USAGE, "unknown command \"%s\": `hone --help` lists them", name);
-    return NULL;
+    size_t i;
+    for (i = 0; i < COUNT(commands); i++)
+        names[i] = commands[i]->name;
+    return text_choose("command", name, names, COUNT(names), "`hone --help` lists them", &i, err)
+               ? commands[i]
+               : NULL;
 }
 
 static void print_json(const json_t *value)

@@ -43,7 +43,7 @@ static void await_exit(struct client *client)
     AUTO_MESSAGE none = {0};
     struct error closed;
     client_receive(client, &none, NULL, deadline, &closed);
-    AUTO(free) char *path = path_join(client->places.state, "hone.lock");
+    AUTO(free) char *path = places_lock(&client->places);
     AUTO_FD lock = client->places.own ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     while (lock >= 0 && flock(lock, LOCK_SH | LOCK_NB) < 0 && clock_now() < deadline)
         usleep(5000);

@@ -39,11 +39,10 @@ static bool read_setting(const char *text, const struct job *job, json_t *into, 
         return FAIL(err, ERR_USAGE, "--problem: %s has no \"%s\" (known: %s)", job->name, name,
                     known.size ? known.data : "none");
     }
-    struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     struct value value;
     const struct expr *expr = expr_parse(&arena, expression, NULL, 0, err);
     bool ok = expr && expr_eval(expr, NULL, &value, err) && value.kind != VALUE_TEXT;
-    arena_clear(&arena);
     if (!ok)
         return FAIL(err, ERR_USAGE, "--problem: %s: \"%s\" is not a number", name, expression);
     __int128 whole;
@@ -54,17 +53,14 @@ static bool read_setting(const char *text, const struct job *job, json_t *into, 
 json_t *cli_problems(const struct invocation *invocation, const struct job *job, struct error *err)
 {
     const json_t *settings = json_object_get(invocation->options, "problem");
-    AUTO_JSON *values = json_object(), *problems = json_array(), *seen = json_object();
+    AUTO_JSON *values = json_object(), *problems = json_array();
     for (size_t i = 0; i < json_array_size(settings); i++)
         if (!read_setting(json_string_value(json_array_get(settings, i)), job, values, err))
             return NULL;
     for (size_t i = 0; i < json_array_size(job->problems); i++) {
         AUTO_JSON *problem = json_copy(json_array_get(job->problems, i));
         json_object_update(problem, values);
-        struct hash hash = hash_json(problem);
-        if (!json_object_get(seen, hash.hex))
-            json_array_append(problems, problem);
-        json_object_set_new(seen, hash.hex, json_true());
+        json_array_add_once(problems, problem);
     }
     return TAKE(problems);
 }

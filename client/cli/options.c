@@ -53,17 +53,13 @@ static const struct option *find_option(const struct command *command, const cha
 {
     const struct option *options[MOST_OPTIONS];
     const char *names[MOST_OPTIONS];
-    size_t count = list_options(command, options);
-    for (size_t i = 0; i < count; i++)
-        if (str_eq(names[i] = options[i]->name, name))
-            return options[i];
-    const char *nearest = text_nearest(name, names, count);
-    if (nearest)
-        error_set(err, ERR_USAGE, "%s: unknown option --%s: did you mean --%s?", command->name, name,
-                  nearest);
-    else
-        error_set(err, ERR_USAGE, "%s: unknown option --%s: `hone %s --help` lists them", command->name, name,
-                  command->name);
+    size_t count = list_options(command, options), i;
+    for (i = 0; i < count; i++)
+        names[i] = options[i]->name;
+    AUTO(free) char *advice = str_format("`hone %s --help` lists them", command->name);
+    if (text_choose("option", name, names, count, advice, &i, err))
+        return options[i];
+    error_prefix(err, "%s", command->name);
     return NULL;
 }
 

@@ -11,6 +11,7 @@
 /* The daemon reports four times a second. */
 #define SILENCE_SECONDS 120.0
 #define PLAIN_REPORT_SECONDS 10.0
+#define SUBMIT_SECONDS 600.0
 
 static volatile sig_atomic_t interrupted;
 
@@ -80,7 +81,8 @@ static bool cancel_job(int64_t id, struct error *err)
                        clock_now() + SILENCE_SECONDS, &reply, err);
 }
 
-json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err)
+/* Returns the last Watch reply. */
+static json_t *watch(struct invocation *invocation, int64_t id, bool cancel, struct error *err)
 {
     struct client *client = &invocation->client;
     if (cancel)
@@ -107,8 +109,11 @@ json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, 
     }
 }
 
-json_t *progress_outcome(struct invocation *invocation, int64_t id, const json_t *report, struct error *err)
+json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err)
 {
+    AUTO_JSON *report = watch(invocation, id, cancel, err);
+    if (!report)
+        return NULL;
     json_t *results = json_object_get(report, "results");
     const char *error = json_get_text(report, "error"), *message = json_get_text(report, "message");
     for (size_t i = 0; i < json_array_size(results); i++) {
@@ -126,4 +131,14 @@ json_t *progress_outcome(struct invocation *invocation, int64_t id, const json_t
     }
     return JSON("{s:I, s:O, s:s*, s:s*}", "job", (json_int_t)id, "results", results, "error", error,
                 "message", message);
+}
+
+json_t *progress_submit(struct invocation *invocation, const struct outgoing *outgoing, bool detach,
+                        struct error *err)
+{
+    int64_t id;
+    if (!client_submit(&invocation->client, outgoing, SUBMIT_SECONDS, &id, err))
+        return NULL;
+    return detach ? JSON("{s:I, s:[], s:b}", "job", (json_int_t)id, "results", "detached", true)
+                  : progress_follow(invocation, id, true, err);
 }

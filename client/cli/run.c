@@ -2,12 +2,12 @@
 #include "client/cli/run.h"
 #include "client/cli/terminal.h"
 #include "common/base/file.h"
+#include "common/base/sort.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SUBMIT_SECONDS 600.0
 enum { MOST_ORIGINS = 1000 };
 
 static time_t last_use(const char *path)
@@ -24,7 +24,7 @@ struct note {
 static int newer_first(const void *left, const void *right)
 {
     const struct note *a = left, *b = right;
-    return (a->used < b->used) - (a->used > b->used);
+    return ORDER(b->used, a->used);
 }
 
 static void prune_origins(const struct places *places)
@@ -63,14 +63,8 @@ static json_t *tune(struct invocation *invocation, const struct pick *pick, bool
     AUTO_JSON *settings = JSON("{s:s, s:s, s:O*, s:O*}", "device", pick->site->target.hex, "cause",
                                "hone run", "seconds", json_object_get(invocation->options, "budget"),
                                "trials", json_object_get(invocation->options, "trials"));
-    int64_t id;
-    if (!job ||
-        !client_submit(&invocation->client, job, pick->folder, settings, false, SUBMIT_SECONDS, &id, err))
-        return NULL;
-    if (detach)
-        return JSON("{s:I, s:b}", "job", (json_int_t)id, "detached", true);
-    AUTO_JSON *report = progress_follow(invocation, id, true, err);
-    return report ? progress_outcome(invocation, id, report, err) : NULL;
+    return job ? progress_submit(invocation, &(struct outgoing){job, pick->folder, settings}, detach, err)
+               : NULL;
 }
 
 /* However tuning goes, the exit status stays the program's. */

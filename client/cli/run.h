@@ -26,7 +26,7 @@ struct run {
     size_t pick_count;
 };
 void run_clear(struct run *run);
-#define AUTO_RUN __attribute__((cleanup(run_clear))) struct run
+#define AUTO_RUN SCOPED(run_clear) struct run
 
 /* Makes the run's folder inside `parent`, and removes those that killed runs left there. */
 bool run_prepare(struct run *run, const struct invocation *invocation, const char *parent, bool serve,

@@ -2,7 +2,6 @@
 
 #include "client/cli/export.h"
 #include "client/cli/terminal.h"
-#include "client/core/start.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 

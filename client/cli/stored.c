@@ -1,7 +1,5 @@
 #include "client/cli/stored.h"
 
-#include "client/cli/sorted.h"
-
 /* Joins the lists under `key` in all pages of a method's answer. */
 static json_t *all_pages(struct invocation *invocation, const char *method, json_t *parameters,
                          const char *key, struct error *err)
@@ -46,7 +44,7 @@ static int listing_order(const void *left, const void *right)
 json_t *stored_list(struct invocation *invocation, const char *word, struct error *err)
 {
     AUTO_JSON *results = selected(invocation, word, "List", "results", err);
-    return results ? json_sorted(results, listing_order) : NULL;
+    return results ? json_array_sorted(results, listing_order) : NULL;
 }
 
 /* Takes `parameters`. */

@@ -5,8 +5,6 @@
 #include "common/base/file.h"
 #include "common/job/document.h"
 
-#define SUBMIT_SECONDS 600.0
-
 static bool read_configs(const char *path, json_t *settings, struct error *err)
 {
     AUTO_BUF text = {0};
@@ -36,23 +34,12 @@ static json_t *make_settings(const struct invocation *invocation, const struct j
     return !configs || read_configs(configs, settings, err) ? TAKE(settings) : NULL;
 }
 
-static json_t *follow(struct invocation *invocation, int64_t id, bool cancel, struct error *err)
-{
-    AUTO_JSON *report = progress_follow(invocation, id, cancel, err);
-    return report ? progress_outcome(invocation, id, report, err) : NULL;
-}
-
-/* Submits the job, and follows it unless told to detach. */
 static json_t *carry_out(struct invocation *invocation, const struct job *job, json_t *settings,
                          struct error *err)
 {
     AUTO(free) char *folder = path_folder(invocation->operands[0]);
-    int64_t id;
-    if (!client_submit(&invocation->client, job, folder, settings, false, SUBMIT_SECONDS, &id, err))
-        return NULL;
-    if (json_get_bool(invocation->options, "detach"))
-        return JSON("{s:I, s:[], s:b}", "job", (json_int_t)id, "results", "detached", true);
-    return follow(invocation, id, true, err);
+    return progress_submit(invocation, &(struct outgoing){job, folder, settings},
+                           json_get_bool(invocation->options, "detach"), err);
 }
 
 static json_t *carry_out_shard(struct invocation *invocation, const struct job *job, json_t *settings,
@@ -98,13 +85,13 @@ static json_t *run_watch(struct invocation *invocation, struct error *err)
 {
     json_int_t id = 0;
     if (invocation->operand_count)
-        return cli_id(invocation->operands[0], &id, err) ? follow(invocation, id, false, err) : NULL;
+        return cli_id(invocation->operands[0], &id, err) ? progress_follow(invocation, id, false, err) : NULL;
     AUTO_JSON *reply = cli_call(invocation, "Jobs", json_object(), false, err);
     const json_t *jobs = json_object_get(reply, "jobs");
     id = json_get_int(json_array_get(jobs, json_array_size(jobs) - 1), "id");
     if (reply && !id)
         error_set(err, ERR_NOT_FOUND, "there is no job to watch");
-    return id ? follow(invocation, id, false, err) : NULL;
+    return id ? progress_follow(invocation, id, false, err) : NULL;
 }
 
 static void print_heading(const json_t *result, bool first)

@@ -15,12 +15,14 @@ struct client {
 
 void client_init(struct client *client);
 void client_close(struct client *client);
-#define AUTO_CLIENT __attribute__((cleanup(client_close))) struct client
+#define AUTO_CLIENT SCOPED(client_close) struct client
 
 /* Does nothing if it is connected. */
 bool client_connect(struct client *client, double deadline, struct error *err);
 /* The same, first starting this user's own daemon if that is down. It exits by itself once idle. */
 bool client_connect_or_start(struct client *client, struct error *err);
+/* The honed beside this program or near this library, or else its bare name. The caller frees. */
+char *client_daemon_program(void);
 
 enum { CALL_MORE = 1, CALL_ATTACHMENTS = 2 };
 
@@ -34,13 +36,26 @@ bool client_receive(struct client *client, struct message *reply, bool *more, do
 bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
                  struct message *reply, struct error *err);
 
-/* Sends the job with its sources and whatever data the daemon lacks. Data files are relative to `folder`.
- * `settings` and `once` are those of the Submit method. */
-bool client_submit(struct client *client, const struct job *job, const char *folder, json_t *settings,
-                   bool once, double patience, int64_t *id, struct error *err);
-/* The same, where `held` maps the names of some data files to their bytes, as strings. */
-bool client_submit_held(struct client *client, const struct job *job, const char *folder, const json_t *held,
-                        json_t *settings, bool once, double patience, int64_t *id, struct error *err);
-/* Sends one data file, over a connection that is open. */
-bool client_upload(struct client *client, const struct mapping *file, const char *hash, double patience,
+struct data_file {
+    struct hash hash;
+    struct mapping bytes;
+};
+
+/* Calls a method that may reply with "missing" data files, and if so uploads those and calls again. Starts
+ * the daemon if need be. `patience` is for each exchange, in seconds. */
+bool client_call_with_data(struct client *client, const char *method, json_t *parameters,
+                           const struct data_file *files, size_t file_count, double patience,
+                           struct message *reply, struct error *err);
+
+/* A job on its way to the daemon. */
+struct outgoing {
+    const struct job *job;
+    const char *folder; /* that its data files are relative to */
+    json_t *settings;   /* this and `once` as the Submit method takes them */
+    bool once;
+    const json_t *held; /* may map the names of some data files to their bytes, as strings */
+};
+
+/* Sends the job with its sources and whatever data the daemon lacks. */
+bool client_submit(struct client *client, const struct outgoing *outgoing, double patience, int64_t *id,
                    struct error *err);

@@ -1,7 +1,6 @@
 /* Starting this user's own daemon. Its messages go to honed.log beside the database. */
-#include "client/core/start.h"
-
 #include "client/core/client.h"
+
 #include "common/base/clock.h"
 #include "common/base/file.h"
 

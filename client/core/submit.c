@@ -1,109 +1,103 @@
+/* The calls that come with data files. */
 #include "client/core/client.h"
 
 #include "common/base/clock.h"
-#include "common/base/file.h"
 
 enum { CHUNK_BYTES = 4 << 20 };
 
-/* Where a job's data files are. */
-struct origin {
-    const struct job *job;
-    const char *folder;
-    const json_t *held;
-};
-
-/* `*bytes` lasts as long as `*file`, which stays empty for data that is held in memory. */
-static bool map_data(const struct origin *origin, const char *name, struct mapping *file,
-                     struct mapping *bytes, struct error *err)
+static bool upload(struct client *client, const struct data_file *file, double patience, struct error *err)
 {
-    const json_t *held = json_object_get(origin->held, name);
-    AUTO(free) char *path = path_join(origin->folder, name);
-    if (!held && !file_map(path, file, err))
-        return FAIL(err, ERR_BAD_JOB, "%s: a data file cannot be read: %s", origin->job->name, err->message);
-    *bytes = held ? (struct mapping){(const unsigned char *)json_string_value(held), json_string_length(held)}
-                  : *file;
-    return true;
-}
-
-static bool hash_fill(const struct origin *origin, const struct fill *fill, json_t *data, struct error *err)
-{
-    AUTO_MAPPING file = {0};
-    struct mapping bytes;
-    if (fill->kind != FILL_FILE || json_object_get(data, fill->file))
-        return true;
-    if (!map_data(origin, fill->file, &file, &bytes, err))
-        return false;
-    json_object_set_new(data, fill->file, json_string(hash_bytes(bytes.data, bytes.size).hex));
-    return true;
-}
-
-bool client_upload(struct client *client, const struct mapping *file, const char *hash, double patience,
-                   struct error *err)
-{
-    size_t at = 0;
+    size_t at = 0, size = file->bytes.size;
     do {
-        struct buf chunk = {(char *)file->data + at, MIN(CHUNK_BYTES, file->size - at)};
+        struct buf chunk = {(char *)file->bytes.data + at, MIN(CHUNK_BYTES, size - at)};
         AUTO_MESSAGE reply = {0};
-        json_t *parameters =
-            JSON("{s:s, s:I, s:I}", "hash", hash, "offset", (json_int_t)at, "size", (json_int_t)file->size);
+        json_t *parameters = JSON("{s:s, s:I, s:I}", "hash", file->hash.hex, "offset", (json_int_t)at, "size",
+                                  (json_int_t)size);
         double deadline = clock_now() + patience;
         if (!client_send(client, "Upload", parameters, CALL_ATTACHMENTS, &chunk, deadline, err) ||
             !client_receive(client, &reply, NULL, deadline, err))
             return false;
         at += chunk.size;
-    } while (at < file->size);
+    } while (at < size);
     return true;
 }
 
-static bool upload_missing(struct client *client, const struct origin *origin, json_t *data,
-                           const json_t *missing, double patience, struct error *err)
+bool client_call_with_data(struct client *client, const char *method, json_t *parameters,
+                           const struct data_file *files, size_t file_count, double patience,
+                           struct message *reply, struct error *err)
 {
-    AUTO_JSON *wanted = json_object();
-    for (size_t i = 0; i < json_array_size(missing); i++)
-        json_object_set_new(wanted, json_string_value(json_array_get(missing, i)), json_true());
-    const char *name;
-    json_t *hash;
-    json_object_foreach (data, name, hash) {
-        AUTO_MAPPING file = {0};
-        struct mapping bytes;
-        if (json_object_del(wanted, json_string_value(hash)) == 0 &&
-            !(map_data(origin, name, &file, &bytes, err) &&
-              client_upload(client, &bytes, json_string_value(hash), patience, err)))
-            return false;
-    }
-    return true;
-}
-
-bool client_submit(struct client *client, const struct job *job, const char *folder, json_t *settings,
-                   bool once, double patience, int64_t *id, struct error *err)
-{
-    return client_submit_held(client, job, folder, NULL, settings, once, patience, id, err);
-}
-
-bool client_submit_held(struct client *client, const struct job *job, const char *folder, const json_t *held,
-                        json_t *settings, bool once, double patience, int64_t *id, struct error *err)
-{
-    struct origin origin = {job, folder, held};
-    AUTO_JSON *data = json_object();
-    for (size_t i = 0; i < job->arg_count; i++)
-        if (!hash_fill(&origin, &job->args[i].fill, data, err) ||
-            !hash_fill(&origin, &job->args[i].expect, data, err))
-            return false;
+    AUTO_JSON *owned = parameters;
     if (!client_connect_or_start(client, err))
         return false;
     for (int tries = 0; tries < 2; tries++) {
-        AUTO_MESSAGE reply = {0};
-        json_t *parameters =
-            JSON("{s:o, s:O, s:O, s:O, s:O, s:b}", "name", json_from_text(job->name), "job", job->document,
-                 "files", job->files, "data", data, "settings", settings, "once", once);
-        if (!client_call(client, "Submit", parameters, 0, clock_now() + patience, &reply, err))
+        message_clear(reply);
+        if (!client_call(client, method, json_incref(owned), 0, clock_now() + patience, reply, err))
             return false;
-        if (json_get_int(reply.json, "id")) {
-            *id = json_get_int(reply.json, "id");
+        const json_t *missing = json_object_get(reply->json, "missing");
+        if (!json_array_size(missing))
             return true;
-        }
-        if (!upload_missing(client, &origin, data, json_object_get(reply.json, "missing"), patience, err))
-            return false;
+        AUTO_JSON *wanted = json_object();
+        for (size_t i = 0; i < json_array_size(missing); i++)
+            json_object_set_new(wanted, json_string_value(json_array_get(missing, i)), json_true());
+        for (size_t i = 0; i < file_count; i++)
+            if (json_object_del(wanted, files[i].hash.hex) == 0 && !upload(client, &files[i], patience, err))
+                return false;
     }
-    return FAIL(err, ERR_FAILED, "the daemon did not keep the job's data files");
+    return FAIL(err, ERR_FAILED, "the daemon did not keep the data files");
+}
+
+/* A job's data files. */
+struct data {
+    json_t *hashes; /* by name */
+    struct data_file *files;
+    struct mapping *mapped; /* those that are not held in memory */
+    size_t count, mapped_count;
+};
+
+static void data_clear(struct data *data)
+{
+    for (size_t i = 0; i < data->mapped_count; i++)
+        file_unmap(&data->mapped[i]);
+    free(data->mapped);
+    free(data->files);
+    json_decref(data->hashes);
+}
+
+static bool add_fill(struct data *data, const struct outgoing *outgoing, const struct fill *fill,
+                     struct error *err)
+{
+    if (fill->kind != FILL_FILE || json_object_get(data->hashes, fill->file))
+        return true;
+    const json_t *held = json_object_get(outgoing->held, fill->file);
+    struct mapping bytes = {(const unsigned char *)json_string_value(held), json_string_length(held)};
+    if (!held) {
+        AUTO(free) char *path = path_join(outgoing->folder, fill->file);
+        if (!file_map(path, &bytes, err))
+            return FAIL(err, ERR_BAD_JOB, "%s: a data file cannot be read: %s", outgoing->job->name,
+                        err->message);
+        PUSH(data->mapped, data->mapped_count) = bytes;
+    }
+    struct hash hash = hash_bytes(bytes.data, bytes.size);
+    PUSH(data->files, data->count) = (struct data_file){hash, bytes};
+    json_object_set_new(data->hashes, fill->file, json_string(hash.hex));
+    return true;
+}
+
+bool client_submit(struct client *client, const struct outgoing *outgoing, double patience, int64_t *id,
+                   struct error *err)
+{
+    const struct job *job = outgoing->job;
+    SCOPED(data_clear) struct data data = {json_object()};
+    for (size_t i = 0; i < job->arg_count; i++)
+        if (!add_fill(&data, outgoing, &job->args[i].fill, err) ||
+            !add_fill(&data, outgoing, &job->args[i].expect, err))
+            return false;
+    json_t *parameters = JSON("{s:o, s:O, s:O, s:O, s:O, s:b}", "name", json_from_text(job->name), "job",
+                              job->document, "files", job->files, "data", data.hashes, "settings",
+                              outgoing->settings, "once", outgoing->once);
+    AUTO_MESSAGE reply = {0};
+    if (!client_call_with_data(client, "Submit", parameters, data.files, data.count, patience, &reply, err))
+        return false;
+    *id = json_get_int(reply.json, "id");
+    return true;
 }

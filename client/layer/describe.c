@@ -197,7 +197,7 @@ static json_t *describe_arg(const struct subject *arg, bool is_null)
 bool describe_args(const struct kernel *kernel, cl_device_id device, struct description *out,
                    struct error *err)
 {
-    __attribute__((cleanup(arena_clear))) struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     AUTO(clReleaseKernel) cl_kernel probe = NULL;
     out->args = json_array();
     for (size_t i = 0; i < kernel->routine->arg_count; i++) {

@@ -12,7 +12,7 @@ static bool has_kinds_of(const struct job *job, struct kernel *kernel)
     for (size_t i = 0; i < job->arg_count; i++) {
         const struct arg *arg = &job->args[i];
         const struct given *given = &kernel->args[i];
-        bool is_memory = arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE;
+        bool is_memory = arg_has_contents(arg);
         if (!given->is_set || (is_memory && !kernel_locate(kernel, i, arg->kind == ARG_IMAGE)) ||
             (arg->kind == ARG_VALUE && (given->size != arg->type.size || kernel->slots[i].is_null)))
             return false;

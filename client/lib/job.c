@@ -143,7 +143,7 @@ cl_int hone_job_set_data(hone_job *job, const char *arg, const void *bytes, size
         return refuse(CL_INVALID_VALUE, "the data is empty");
     const struct job *read = job->request.parsed->job;
     for (const struct arg *each = read->args; each < read->args + read->arg_count; each++)
-        if (str_eq(each->name, arg) && (each->kind == ARG_BUFFER || each->kind == ARG_IMAGE))
+        if (str_eq(each->name, arg) && arg_has_contents(each))
             return set_member(job, &job->request.data, arg, json_stringn_nocheck(bytes, size));
     return refuse(HONE_BAD_JOB, "%s: args: it has no buffer or image \"%s\"", read->name, arg ? arg : "");
 }

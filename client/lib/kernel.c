@@ -109,7 +109,7 @@ cl_int hone_set_arg(hone_kernel *kernel, cl_uint index, size_t size, const void 
     given->size = size;
     if (arg->kind != ARG_LOCAL)
         memcpy(given->bytes, value ? value : &(cl_mem){NULL}, size);
-    if (arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE)
+    if (arg_has_contents(arg))
         given_locate(given, arg->kind == ARG_IMAGE);
     kernel->unsent[index] = 0xff;
     kernel->chosen = NO_VARIANT;

@@ -26,7 +26,7 @@ void request_copy(const struct request *from, struct request *to);
 void request_clear(struct request *request);
 /* Fails if the job's problem could not be set. `out` needs clearing either way. */
 bool job_snapshot(const hone_job *job, struct request *out, struct error *err);
-#define AUTO_REQUEST __attribute__((cleanup(request_clear))) struct request
+#define AUTO_REQUEST SCOPED(request_clear) struct request
 
 struct hone_config {
     atomic_size_t holders;

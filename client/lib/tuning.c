@@ -34,9 +34,9 @@ static bool submit(struct client *client, const struct request *request, json_t 
 {
     AUTO_JSON *files = json_object();
     AUTO(job_free) struct job *filled = request->data ? job_with_data(request, files, err) : NULL;
-    return (filled || !request->data) &&
-           client_submit_held(client, filled ? filled : request->parsed->job, request->parsed->folder, files,
-                              settings, once, PATIENCE_SECONDS, number, err);
+    struct outgoing outgoing = {filled ? filled : request->parsed->job, request->parsed->folder, settings,
+                                once, files};
+    return (filled || !request->data) && client_submit(client, &outgoing, PATIENCE_SECONDS, number, err);
 }
 
 /* Takes a list of held configs that ends in NULL. */

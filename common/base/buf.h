@@ -23,4 +23,4 @@ const char *buf_text(const struct buf *buf);
 /* The contents, now the caller's to free; the buffer is left empty. */
 char *buf_take(struct buf *buf);
 void buf_clear(struct buf *buf);
-#define AUTO_BUF __attribute__((cleanup(buf_clear))) struct buf
+#define AUTO_BUF SCOPED(buf_clear) struct buf

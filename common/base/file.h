@@ -6,7 +6,7 @@
 
 /* `AUTO_FD fd = open(...)` closes at the end of the scope. */
 void fd_close_at(int *fd);
-#define AUTO_FD __attribute__((cleanup(fd_close_at))) int
+#define AUTO_FD SCOPED(fd_close_at) int
 
 /* Fails with errno's text for `path`. */
 #define FAIL_ERRNO(err, path) (error_set_errno(err, path), false)
@@ -25,7 +25,7 @@ struct mapping {
 };
 bool file_map(const char *path, struct mapping *out, struct error *err);
 void file_unmap(struct mapping *mapping);
-#define AUTO_MAPPING __attribute__((cleanup(file_unmap))) struct mapping
+#define AUTO_MAPPING SCOPED(file_unmap) struct mapping
 
 /* Makes the folder and any missing parents, private to this user. */
 bool folder_make(const char *path, struct error *err);

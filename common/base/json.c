@@ -37,6 +37,32 @@ json_t *json_from_number(double number)
     return isfinite(number) ? mem_must(json_real(number)) : json_null();
 }
 
+bool json_array_holds(const json_t *array, const json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(array); i++)
+        if (json_equal(json_array_get(array, i), value))
+            return true;
+    return false;
+}
+
+bool json_array_add_once(json_t *array, json_t *value)
+{
+    return !json_array_holds(array, value) && json_array_append(array, value) == 0;
+}
+
+json_t *json_array_sorted(const json_t *array, int (*order)(const void *, const void *))
+{
+    size_t count = json_array_size(array);
+    AUTO(free) json_t **items = NEW_ARRAY(json_t *, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = json_array_get(array, i);
+    qsort(items, count, sizeof *items, order);
+    json_t *sorted = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append(sorted, items[i]);
+    return sorted;
+}
+
 static int append(const char *bytes, size_t size, void *out)
 {
     buf_add(out, bytes, size);

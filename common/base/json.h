@@ -13,8 +13,7 @@ DEFINE_AUTO(json_t *, json_decref)
 /* json_pack for formats and arguments that are known to be sound. */
 #define JSON(...) ((json_t *)mem_must(json_pack(__VA_ARGS__)))
 
-/* Members of an object that may itself be NULL. A missing one, or one of another type, is NULL, 0 or false.
- */
+/* Members of an object that may itself be NULL. One that is missing or of another type is NULL or 0. */
 const char *json_get_text(const json_t *object, const char *key);
 int64_t json_get_int(const json_t *object, const char *key);
 double json_get_number(const json_t *object, const char *key);
@@ -24,6 +23,12 @@ bool json_get_bool(const json_t *object, const char *key);
 json_t *json_from_text(const char *text);
 /* A number; null for NaN and infinities, which JSON lacks. */
 json_t *json_from_number(double number);
+
+bool json_array_holds(const json_t *array, const json_t *value);
+/* Appends `value` unless the array holds its equal, and says whether it did. */
+bool json_array_add_once(json_t *array, json_t *value);
+/* A sorted copy. `order` is given two `json_t *const *`. */
+json_t *json_array_sorted(const json_t *array, int (*order)(const void *, const void *));
 
 /* Appends `value` as compact text. */
 void json_append(struct buf *out, const json_t *value);

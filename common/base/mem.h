@@ -45,8 +45,11 @@ bool str_ends(const char *text, const char *suffix);
 #define PUSH(array, count) (*((array) = mem_grow(array, count, sizeof *(array)), &(array)[(count)++]))
 void *mem_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
-/* `AUTO(job_free) struct job *job = ...;` frees at the end of the scope; TAKE(job) hands ownership on. */
-#define AUTO(destructor) __attribute__((cleanup(destructor##_at)))
+/* At the end of the scope, `SCOPED(buf_clear) struct buf text = {0};` clears a struct, and
+ * `AUTO(job_free) struct job *job = ...;` frees what a pointer owns, unless TAKE(job) has handed that on.
+ * A type that is much used has a shorthand, such as AUTO_BUF. */
+#define SCOPED(clear) __attribute__((cleanup(clear)))
+#define AUTO(destructor) SCOPED(destructor##_at)
 #define DEFINE_AUTO(type, destructor)                        \
     static inline void destructor##_at(__typeof__(type) *at) \
     {                                                        \
@@ -71,4 +74,5 @@ struct arena {
 /* Makes the arena the owner of a heap block, and returns the block. */
 void *arena_own(struct arena *arena, void *block);
 void arena_clear(struct arena *arena);
+#define AUTO_ARENA SCOPED(arena_clear) struct arena
 #define ARENA_ARRAY(arena, type, count) ((type *)arena_own(arena, NEW_ARRAY(type, count)))

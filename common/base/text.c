@@ -88,3 +88,17 @@ const char *text_nearest(const char *word, const char *const *names, size_t coun
     }
     return nearest;
 }
+
+bool text_choose(const char *what, const char *word, const char *const *names, size_t count,
+                 const char *advice, size_t *out, struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (str_eq(names[i], word)) {
+            *out = i;
+            return true;
+        }
+    }
+    const char *nearest = text_nearest(word, names, count);
+    return nearest ? FAIL(err, ERR_USAGE, "unknown %s \"%s\": did you mean \"%s\"?", what, word, nearest)
+                   : FAIL(err, ERR_USAGE, "unknown %s \"%s\": %s", what, word, advice);
+}

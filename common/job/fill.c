@@ -56,8 +56,7 @@ static bool fill_default(const struct elements *out, const struct arg *arg, uint
 
 bool fill_defaults_to_zeros(const struct arg *arg)
 {
-    if ((arg->kind != ARG_BUFFER && arg->kind != ARG_IMAGE) || arg->fill.kind != FILL_NONE ||
-        arg->image.normalized)
+    if (!arg_has_contents(arg) || arg->fill.kind != FILL_NONE || arg->image.normalized)
         return false;
     for (size_t i = 0; i < arg->type.lane_count; i++)
         if (!scalar_is_float(arg->type.lanes[i].scalar))

@@ -68,6 +68,11 @@ struct arg {
     } sampler;
 };
 
+static inline bool arg_has_contents(const struct arg *arg)
+{
+    return arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE;
+}
+
 struct parameter {
     const char *name;
     const struct value *values;

@@ -129,7 +129,7 @@ static bool read_parameter(struct reader *reader, json_t *json, const json_t *ba
     const char *name = parameter->name, *place = place_of_key(reader, "parameters", name);
     if (!*name || (!reader->job->is_spirv && name[expr_name_length(name)]))
         return REFUSE(reader, "parameters", "\"%s\" cannot name a macro; use a C identifier", name);
-    __attribute__((cleanup(values_clear))) struct values values = {0};
+    SCOPED(values_clear) struct values values = {0};
     if (!reader_add_name(reader, name, place) || !read_values(reader, json, place, &values))
         return false;
     if (!values.count)

@@ -40,10 +40,7 @@ static bool read_problem(struct reader *reader, json_t *json, const char *place)
             value = value_int(whole);
         json_object_set_new(problem, name, value_to_json(value));
     }
-    for (size_t i = 0; i < json_array_size(job->problems); i++)
-        if (json_equal(problem, json_array_get(job->problems, i)))
-            return true;
-    json_array_append(job->problems, problem);
+    json_array_add_once(job->problems, problem);
     return true;
 }
 

@@ -142,7 +142,7 @@ bool t1_list(const char *python, json_t *values, struct error *err)
 {
     if (strlen(python) > 4 * EXPR_MAX_LENGTH)
         return FAIL(err, ERR_BAD_JOB, "longer than %d characters", 4 * EXPR_MAX_LENGTH);
-    __attribute__((cleanup(arena_clear))) struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     return add_sum(&arena, python, 0, values, err);
 }
 

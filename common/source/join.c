@@ -437,7 +437,7 @@ static bool join_once(struct files *files, const char *const *names, size_t name
                       const char *const *include_folders, size_t folder_count, struct source *source,
                       bool *settled, struct error *err)
 {
-    __attribute__((cleanup(joiner_clear))) struct joiner joiner = {
+    SCOPED(joiner_clear) struct joiner joiner = {
         .files = files,
         .folder_count = folder_count,
         .err = err,

@@ -1,11 +1,11 @@
-/* The queries behind show, trials, report and export. They run on the daemon's loop, so whatever grows with
- * the database is answered a page at a time. */
+/* The queries behind jobs, list, show, trials, report and export. They run on the daemon's loop, so whatever
+ * grows with the database is answered a page at a time. */
 #include "common/base/file.h"
 #include "common/base/hash.h"
 #include "common/store/queries.h"
 #include "common/store/sql.h"
 
-enum { PAGE_ROWS = 200, PAGE_BYTES = 256 << 10 };
+enum { PAGE_ROWS = 200, PAGE_BYTES = 256 << 10, JOBS_LISTED = 100 };
 
 /* FILTER_VALUES binds ?1 to ?7, of which ?1 is the caller, ?2 a result's id and ?7 where the page starts. */
 #define FILTER                                                        \
@@ -43,6 +43,21 @@ static json_t *page_of(struct rows *rows, const char *key, struct error *err)
     return rows_ok(rows, err) ? JSON("{s:O, s:o*}", key, list, "next", next) : NULL;
 }
 
+json_t *query_jobs(const struct query *query, struct error *err)
+{
+    json_t *jobs = sql_objects(
+        query->store, err,
+        "SELECT j.id, j.name, k.name AS kernel, j.state, j.error, j.message, j.submitted_at, j.finished_at,"
+        " json_extract(j.settings, '$.cause') AS cause,"
+        " (SELECT count(*) FROM trial WHERE job_id = j.id AND stage = 'search' AND outcome <> 'running')"
+        " AS trials"
+        " FROM job j JOIN kernel k ON k.id = j.kernel_id WHERE j.owner = ?1 AND (j.id = ?2 OR (?2 IS NULL AND"
+        " (j.state = 'queued' OR j.id IN (SELECT id FROM job WHERE owner = ?1 ORDER BY id DESC LIMIT ?3))))"
+        " ORDER BY j.id",
+        "ini", query->caller, json_get_int(query->parameters, "id"), (int64_t)JOBS_LISTED);
+    return jobs ? JSON("{s:o}", "jobs", jobs) : NULL;
+}
+
 json_t *query_list(const struct query *query, struct error *err)
 {
     AUTO_ROWS rows =
@@ -73,8 +88,8 @@ json_t *query_show(const struct query *query, struct error *err)
                     " v.assumptions AS 'assumptions:json', v.load_ms,"
                     " iif(r.owner = ?1, r.study_id, NULL) AS study, iif(r.owner = ?1, r.job_id, NULL) AS job,"
                     " ifnull((SELECT json_extract(summary, '$.notes') FROM task"
-                    "  WHERE r.owner = ?1 AND job_id = r.job_id AND study_id = r.study_id), '[]') AS "
-                    "'notes:json'" RESULT_TABLES " AND r.id = ?2",
+                    "  WHERE r.owner = ?1 AND job_id = r.job_id AND study_id = r.study_id), '[]')"
+                    " AS 'notes:json'" RESULT_TABLES " AND r.id = ?2",
                     "ii", query->caller, id);
     json_t *result = json_array_get(results, 0);
     if (results && !result)
@@ -99,8 +114,8 @@ json_t *query_studies(const struct query *query, struct error *err)
         "  (SELECT job_id FROM trial WHERE study_id = s.id ORDER BY id DESC LIMIT 1)) AS job"
         " FROM study s CROSS JOIN kernel k ON k.id = s.kernel_id JOIN target t ON t.id = s.target_id"
         " WHERE k.owner = ?1" FILTER " AND s.id > ?7"
-        " AND (?2 IS NULL OR s.id = (SELECT study_id FROM result WHERE id = ?2 AND owner = ?1)) ORDER BY "
-        "s.id",
+        " AND (?2 IS NULL OR s.id = (SELECT study_id FROM result WHERE id = ?2 AND owner = ?1))"
+        " ORDER BY s.id",
         FILTER_VALUES(query));
     return page_of(&rows, "studies", err);
 }
@@ -109,9 +124,9 @@ json_t *query_trials(const struct query *query, struct error *err)
 {
     AUTO_ROWS rows = sql_query(
         query->store,
-        "SELECT id, job_id AS job, config AS 'config:json', stage, outcome, ms, spread, runs, build_ms, "
-        "limit_s,"
-        " code, resources AS 'resources:json', detail, elapsed_s, ended_at, imported AS 'imported:bool'"
+        "SELECT id, job_id AS job, config AS 'config:json', stage, outcome, ms, spread, runs, build_ms,"
+        " limit_s, code, resources AS 'resources:json', detail, elapsed_s, ended_at,"
+        " imported AS 'imported:bool'"
         " FROM trial WHERE id > ?3 AND outcome <> 'running' AND study_id ="
         " (SELECT s.id FROM study s JOIN kernel k ON k.id = s.kernel_id WHERE k.owner = ?1 AND s.id = ?2)"
         " ORDER BY id",
@@ -141,7 +156,7 @@ static bool attach_data(const struct query *query, size_t *size, struct error *e
     if (!query->attached || !hash_is_valid(hash) || offset < 0)
         return FAIL(err, ERR_USAGE, "Download needs \"upgrade\", a hash and an offset");
     AUTO(free) char *state = path_folder(query->store->path);
-    AUTO(free) char *path = str_format("%s/data/%lld/%s", state, (long long)query->caller, hash);
+    AUTO(free) char *path = store_data_path(state, query->caller, hash);
     AUTO_MAPPING file = {0};
     if (!file_map(path, &file, err))
         return false;

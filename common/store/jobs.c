@@ -24,10 +24,10 @@ bool store_add_job(struct store *store, const struct submission *submission, int
     if (!sql_run(store, err, "INSERT OR IGNORE INTO source (owner, hash, files) VALUES (?, ?, ?)", "iss",
                  submission->owner, hash.hex, files) ||
         !sql_run(store, err,
-                 "INSERT INTO job (owner, kernel_id, source_id, name, document, data, settings, state, once, "
-                 "submitted_at)"
-                 " VALUES (?1, ?2, (SELECT id FROM source WHERE owner = ?1 AND hash = ?3), ?4, ?5, ?6, ?7, "
-                 "?8, ?9, " SQL_NOW ")",
+                 "INSERT INTO job (owner, kernel_id, source_id, name, document, data, settings,"
+                 " state, once, submitted_at)"
+                 " VALUES (?1, ?2, (SELECT id FROM source WHERE owner = ?1 AND hash = ?3),"
+                 " ?4, ?5, ?6, ?7, ?8, ?9, " SQL_NOW ")",
                  "iissJjjss", submission->owner, kernel_id, hash.hex, submission->name, submission->document,
                  submission->data, submission->settings, state, once))
         return false;
@@ -65,9 +65,14 @@ bool store_load_job(struct store *store, int64_t id, struct stored_job *out, str
     return true;
 }
 
+const char *job_state_after(enum error_code code)
+{
+    return !code ? "done" : code == ERR_CANCELLED ? "cancelled" : "failed";
+}
+
 bool store_end_job(struct store *store, int64_t id, const struct error *failure, struct error *err)
 {
-    const char *state = !failure ? "done" : failure->code == ERR_CANCELLED ? "cancelled" : "failed";
+    const char *state = job_state_after(failure ? failure->code : ERR_NONE);
     return sql_run(store, err,
                    "UPDATE job SET state = ?, error = ?, message = ?, finished_at = " SQL_NOW " WHERE id = ?",
                    "sssi", state, failure ? error_name(failure->code) : NULL,

@@ -17,6 +17,7 @@ struct stored_job {
     json_t *row; /* owns the above */
 };
 void stored_job_clear(struct stored_job *job);
+#define AUTO_STORED_JOB SCOPED(stored_job_clear) struct stored_job
 
 bool store_add_kernel(struct store *store, int64_t owner, const char *key, const char *name, int64_t *id,
                       struct error *err);
@@ -27,6 +28,8 @@ bool store_add_job(struct store *store, const struct submission *submission, int
 bool store_find_once(struct store *store, int64_t owner, const char *once, double seconds, int64_t *id,
                      struct error *err);
 bool store_load_job(struct store *store, int64_t id, struct stored_job *out, struct error *err);
+/* "done" for ERR_NONE, else "cancelled" or "failed". */
+const char *job_state_after(enum error_code code);
 /* `failure` is NULL for a job that is done. */
 bool store_end_job(struct store *store, int64_t id, const struct error *failure, struct error *err);
 

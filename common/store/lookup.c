@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MAX_KERNELS = 1024, MAX_OFFERS = 8 };
+enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_DOCUMENTS = 256 };
 /* For all the kernels of one call. The bytes leave room under the limit on a message. */
 enum { MAX_NEIGHBOURS = 1 << 16, MAX_SERVED_BYTES = 120 << 20 };
 
@@ -121,8 +121,9 @@ static bool find_exact(const struct wanted *wanted, json_t *answer, struct error
 {
     AUTO_ROWS rows = sql_query(
         wanted->query->store,
-        "SELECT id, baseline_ms / best_ms, reads_parameters FROM result r WHERE key = ?1 AND owner IN (?2, "
-        "-1)" IN_TARGET " AND problem = ?4 AND shape = ?5 ORDER BY owner DESC, reads_parameters DESC",
+        "SELECT id, baseline_ms / best_ms, reads_parameters FROM result r"
+        " WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET " AND problem = ?4 AND shape = ?5"
+        " ORDER BY owner DESC, reads_parameters DESC",
         "sisjs", wanted->key, wanted->query->caller, wanted->target, wanted->problem, wanted->shape);
     while (rows_next(&rows)) {
         if (!row_int(&rows, 2) || json_get_bool(wanted->json, "reads_parameters"))
@@ -170,10 +171,9 @@ static bool offer_if_sound(const struct wanted *wanted, const struct neighbour *
 {
     AUTO_ROWS rows = sql_query(
         wanted->query->store,
-        "SELECT v.config, EXISTS (SELECT 1 FROM study s JOIN trial x ON x.study_id = s.id AND x.config = "
-        "v.config"
-        "  WHERE s.kernel_id = r.kernel_id AND s.target_id = r.target_id AND x.outcome IN ('wrong', "
-        "'crashed'))"
+        "SELECT v.config, EXISTS (SELECT 1 FROM study s JOIN trial x ON x.study_id = s.id"
+        "  WHERE x.config = v.config AND s.kernel_id = r.kernel_id AND s.target_id = r.target_id"
+        "  AND x.outcome IN ('wrong', 'crashed'))"
         " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ? AND v.assumptions = '[]'"
         " ORDER BY v.rank LIMIT 1",
         "i", neighbour->id);
@@ -236,14 +236,12 @@ static bool explain_miss(const struct wanted *wanted, json_t *answer, struct err
         " (SELECT 'the job''s arguments, launch sizes, tolerance or baseline changed since it was tuned'"
         "  FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET "),"
         " (SELECT iif(t.device = ?6, 'the driver changed: tuned under ' || t.driver,"
-        "  'tuned only on another device, such as ' || t.device) FROM result r JOIN target t ON t.id = "
-        "r.target_id"
-        "  WHERE key = ?1 AND owner IN (?2, -1)),"
+        "  'tuned only on another device, such as ' || t.device)"
+        "  FROM result r JOIN target t ON t.id = r.target_id WHERE key = ?1 AND owner IN (?2, -1)),"
         " (SELECT 'tuning is not finished: job ' || j.id || ' is in the queue' FROM job j"
         "  JOIN kernel k ON k.id = j.kernel_id WHERE k.key = ?1 AND k.owner = ?2 AND j.state = 'queued'),"
-        " (SELECT 'the source changed since it was tuned, or an included file or the options did' FROM "
-        "kernel k"
-        "  JOIN result r ON r.kernel_id = k.id WHERE k.name = ?5 AND r.owner IN (?2, -1)),"
+        " (SELECT 'the source changed since it was tuned, or an included file or the options did'"
+        "  FROM kernel k JOIN result r ON r.kernel_id = k.id WHERE k.name = ?5 AND r.owner IN (?2, -1)),"
         " 'this kernel has not been tuned')",
         "sissss", wanted->key, wanted->query->caller, wanted->target, wanted->shape,
         json_get_text(wanted->json, "name"), json_get_text(wanted->json, "device"));
@@ -293,4 +291,23 @@ json_t *query_lookup(const struct query *query, struct error *err)
             return NULL;
     }
     return JSON("{s:O}", "answers", answers);
+}
+
+/* For the layer, which has a kernel's source and launches, but not its job. */
+json_t *query_documents(const struct query *query, struct error *err)
+{
+    const char *key = json_get_text(query->parameters, "key");
+    const char *target = json_get_text(query->parameters, "target");
+    if (!key || !target) {
+        error_set(err, ERR_USAGE, "parameters: a key and a target are needed");
+        return NULL;
+    }
+    json_t *results =
+        sql_objects(query->store, err,
+                    "SELECT j.document AS 'job:json', r.problem AS 'problem:json'"
+                    " FROM result r JOIN job j ON j.id = r.job_id JOIN target t ON t.id = r.target_id"
+                    " WHERE r.key = ?1 AND r.owner IN (?2, -1) AND t.hash = ?3 AND NOT r.reads_parameters"
+                    " ORDER BY r.owner DESC, r.id DESC LIMIT ?4",
+                    "sisi", key, query->caller, target, (int64_t)MAX_DOCUMENTS);
+    return results ? JSON("{s:o}", "results", results) : NULL;
 }

@@ -123,8 +123,8 @@ static bool was_wrong_here(struct store *store, const struct arrival *arrival, c
     *wrong = 0;
     for (size_t i = 0; !*wrong && i < json_array_size(variants); i++)
         if (!sql_int(store, wrong, err,
-                     "SELECT 1 FROM trial WHERE study_id = ? AND config = ? AND outcome = 'wrong' AND NOT "
-                     "imported",
+                     "SELECT 1 FROM trial WHERE study_id = ? AND config = ?"
+                     " AND outcome = 'wrong' AND NOT imported",
                      "ij", arrival->study_id, json_object_get(json_array_get(variants, i), "config")))
             return false;
     return true;
@@ -137,9 +137,8 @@ static const char *weigh_result(struct store *store, const struct arrival *arriv
 {
     AUTO_ROWS rows = sql_query(
         store,
-        "WITH here AS (SELECT *, reads_parameters = ?5 AS alike FROM result JOIN variant ON result_id = id "
-        "AND rank = 0"
-        "  WHERE " PLACE " AND owner = ?4)"
+        "WITH here AS (SELECT *, reads_parameters = ?5 AS alike"
+        "  FROM result JOIN variant ON result_id = id AND rank = 0 WHERE " PLACE " AND owner = ?4)"
         " SELECT CASE"
         "  WHEN NOT EXISTS (SELECT 1 FROM here WHERE alike OR NOT imported) THEN 0"
         "  WHEN NOT EXISTS (SELECT 1 FROM here WHERE NOT imported OR (alike AND"

@@ -16,5 +16,6 @@ typedef json_t *query_answer(const struct query *query, struct error *err);
 /* NULL if the method is not one of these. */
 query_answer *query_find(const char *method);
 
-query_answer query_lookup, query_jobs;
-query_answer query_list, query_show, query_studies, query_trials, query_submission, query_download;
+query_answer query_lookup, query_documents;
+query_answer query_jobs, query_list, query_show, query_studies, query_trials, query_submission,
+    query_download;

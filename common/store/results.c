@@ -28,9 +28,9 @@ bool store_put_result(struct store *store, const struct result_row *result, stru
 {
     if (!store_drop_result(store, &result->key, err) ||
         !sql_run(store, err,
-                 "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id, "
-                 "study_id,"
-                 " job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes, confirmed_at)"
+                 "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id,"
+                 " study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
+                 " confirmed_at)"
                  " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " SQL_NOW ")",
                  KEY_TYPES "sinnddddJ", KEY_VALUES(&result->key), result->shape, result->kernel_id,
                  result->study_id, result->job_id, result->baseline_ms, result->baseline_spread,
@@ -43,9 +43,8 @@ bool store_put_result(struct store *store, const struct result_row *result, stru
         if (variant->binary)
             checksum = hash_bytes(variant->binary->data, variant->binary->size);
         if (!sql_run(store, err,
-                     "INSERT INTO variant (result_id, rank, config, assumptions, launch, load_ms, checksum, "
-                     "source,"
-                     " binary) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
+                     "INSERT INTO variant (result_id, rank, config, assumptions, launch, load_ms, checksum,"
+                     " source, binary) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
                      "iijJJdssb", id, (int64_t)rank, variant->config, variant->assumptions, variant->launch,
                      variant->load_ms, checksum.hex, variant->source, variant->binary))
             return false;

@@ -1,4 +1,4 @@
-/* Writing results. lookup.h serves them. */
+/* Writing results. lookup.c serves them. */
 #pragma once
 
 #include "common/store/store.h"

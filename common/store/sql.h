@@ -1,9 +1,13 @@
 /* Running SQL: private to the store.
  *
  * `sql` must be a string literal, since its prepared statement is kept by its address. `types` has a letter
- * for each parameter that follows: i  int64_t      n  int64_t, NULL if 0     d  double, NULL if not finite s
- * const char * j  json_t *, keys sorted  J  json_t *, keys in their order     b  const struct buf * A NULL
- * pointer binds NULL. */
+ * for each parameter that follows, and a NULL pointer binds NULL:
+ *
+ *   i  int64_t                       s  const char *
+ *   n  int64_t, NULL if 0            j  json_t *, with its keys sorted
+ *   d  double, NULL if not finite    J  json_t *, with its keys in their order
+ *   b  const struct buf *
+ */
 #pragma once
 
 #include "common/store/store.h"
@@ -28,7 +32,7 @@ struct rows {
     int status;
 };
 void rows_close(struct rows *rows);
-#define AUTO_ROWS __attribute__((cleanup(rows_close))) struct rows
+#define AUTO_ROWS SCOPED(rows_close) struct rows
 
 /*     AUTO_ROWS rows = sql_query(...);
  *     while (rows_next(&rows)) ...

@@ -154,3 +154,8 @@ void store_rollback(struct store *store)
 {
     sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
 }
+
+char *store_data_path(const char *folder, int64_t owner, const char *hash)
+{
+    return str_format("%s/" STORE_DATA_FOLDER "/%lld/%s", folder, (long long)owner, hash);
+}

@@ -21,3 +21,7 @@ DEFINE_AUTO(struct store *, store_close)
 bool store_begin(struct store *store, struct error *err);
 bool store_commit(struct store *store, struct error *err);
 void store_rollback(struct store *store);
+
+/* Where a job's data file is kept, in the database's folder. The caller frees. */
+#define STORE_DATA_FOLDER "data"
+char *store_data_path(const char *folder, int64_t owner, const char *hash);

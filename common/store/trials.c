@@ -10,6 +10,14 @@ const char *const outcome_names[] = {
 #undef X
 };
 
+enum outcome outcome_from_name(const char *name)
+{
+    enum outcome outcome = OUTCOME_OK;
+    while (outcome < OUTCOME_RUNNING && !str_eq(outcome_names[outcome], name))
+        outcome++;
+    return outcome;
+}
+
 bool store_add_target(struct store *store, const struct target *target, int64_t *id, struct error *err)
 {
     return sql_run(store, err,
@@ -40,25 +48,24 @@ bool store_add_study(struct store *store, const struct study *study, const json_
     return sql_run(
                store, err,
                "INSERT INTO study (kernel_id, target_id, problem, fingerprint, knobs) VALUES (?, ?, ?, ?, ?)"
-               " ON CONFLICT (kernel_id, target_id, problem, fingerprint) DO UPDATE SET knobs = "
-               "excluded.knobs",
+               " ON CONFLICT (kernel_id, target_id, problem, fingerprint)"
+               " DO UPDATE SET knobs = excluded.knobs",
                "iijsJ", study->kernel_id, study->target_id, study->problem, study->fingerprint, knobs) &&
            sql_int(store, id, err,
-                   "SELECT id FROM study WHERE kernel_id = ? AND target_id = ? AND problem = ? AND "
-                   "fingerprint = ?",
+                   "SELECT id FROM study"
+                   " WHERE kernel_id = ? AND target_id = ? AND problem = ? AND fingerprint = ?",
                    "iijs", study->kernel_id, study->target_id, study->problem, study->fingerprint);
 }
 
 bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *err)
 {
     return sql_run(store, err,
-                   "INSERT INTO trial (study_id, job_id, config, stage, outcome, ms, spread, runs, build_ms, "
-                   "limit_s, code,"
-                   " resources, detail, elapsed_s, attempts, ended_at)"
+                   "INSERT INTO trial (study_id, job_id, config, stage, outcome, ms, spread, runs, build_ms,"
+                   " limit_s, code, resources, detail, elapsed_s, attempts, ended_at)"
                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?5 = 'running', " SQL_NOW ")"
                    " ON CONFLICT (study_id, config) DO UPDATE SET"
-                   " (job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail, "
-                   "elapsed_s, ended_at)"
+                   " (job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail,"
+                   " elapsed_s, ended_at)"
                    " = (?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, excluded.ended_at),"
                    " imported = 0, attempts = (attempts + 1) * excluded.attempts",
                    "injssddiddsjsd", trial->study_id, trial->job_id, trial->config,
@@ -83,14 +90,11 @@ bool store_each_trial(struct store *store, int64_t study_id, visit_trial *visit,
         "i", study_id);
     while (rows_next(&rows)) {
         AUTO_JSON *config = row_json(&rows, 1), *resources = row_json(&rows, 13);
-        enum outcome outcome = OUTCOME_OK;
-        while (outcome < OUTCOME_RUNNING && !str_eq(outcome_names[outcome], row_text(&rows, 3)))
-            outcome++;
         visit(context, &(struct trial_row){.study_id = study_id,
                                            .job_id = row_int(&rows, 0),
                                            .config = config,
                                            .confirming = row_int(&rows, 2),
-                                           .outcome = outcome,
+                                           .outcome = outcome_from_name(row_text(&rows, 3)),
                                            .attempts = (int)row_int(&rows, 4),
                                            .runs = (int)row_int(&rows, 5),
                                            .ms = row_number(&rows, 6),

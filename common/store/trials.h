@@ -20,6 +20,8 @@ enum outcome {
 #undef X
 };
 extern const char *const outcome_names[OUTCOME_RUNNING + 1];
+/* OUTCOME_RUNNING for a name that is not in the table. */
+enum outcome outcome_from_name(const char *name);
 
 /* The key of a study. */
 struct study {

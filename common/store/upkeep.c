@@ -33,8 +33,8 @@ bool store_forget(struct store *store, const struct selection *selection, int64_
                  " IN (SELECT kernel_id, target_id, problem FROM result WHERE id = ?2 AND owner = ?1))",
                  SELECTION) ||
         !sql_run(store, err,
-                 "DELETE FROM result WHERE owner = ?1 AND (?2 IS NULL OR id = ?2) AND kernel_id "
-                 "IN " SELECTED_KERNELS,
+                 "DELETE FROM result WHERE owner = ?1 AND (?2 IS NULL OR id = ?2)"
+                 " AND kernel_id IN " SELECTED_KERNELS,
                  SELECTION))
         return false;
     *count = sqlite3_changes(store->db);
@@ -112,7 +112,7 @@ json_t *store_needed_data(struct store *store, struct error *err)
 {
     return sql_objects(
         store, err,
-        "SELECT DISTINCT owner || '/' || value AS name FROM job, json_each(job.data) WHERE state = 'queued'"
+        "SELECT DISTINCT owner, value AS hash FROM job, json_each(job.data) WHERE state = 'queued'"
         " OR EXISTS (SELECT 1 FROM result WHERE job_id = job.id)",
         "");
 }

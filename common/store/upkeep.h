@@ -21,7 +21,7 @@ bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, str
 
 /* Removes jobs that ended over `seconds` ago and left nothing behind, then sources that no job has. */
 bool store_prune(struct store *store, double seconds, struct error *err);
-/* [{"name"}] of the data files that stored jobs need, as "OWNER/HASH". */
+/* [{"owner", "hash"}] of the data files that stored jobs need. */
 json_t *store_needed_data(struct store *store, struct error *err);
 
 /* Writes a consistent copy of the database to a file that must not exist. Others may write meanwhile. */

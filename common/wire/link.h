@@ -13,7 +13,7 @@ struct message {
     struct buf attached;
 };
 void message_clear(struct message *message);
-#define AUTO_MESSAGE __attribute__((cleanup(message_clear))) struct message
+#define AUTO_MESSAGE SCOPED(message_clear) struct message
 
 struct link {
     int fd;

@@ -69,6 +69,11 @@ char *places_database(const struct places *places)
     return path_join(places->state, "hone.db");
 }
 
+char *places_lock(const struct places *places)
+{
+    return path_join(places->state, "hone.lock");
+}
+
 bool socket_address(const char *path, struct sockaddr_un *out, int *folder_fd, struct error *err)
 {
     *out = (struct sockaddr_un){AF_UNIX};

@@ -23,8 +23,9 @@ void places_for_daemon(struct places *out);
 /* Everything in one folder. */
 void places_in_folder(struct places *out, const char *folder);
 
-/* The caller frees. */
+/* The caller frees. A daemon holds the lock for as long as it lives. */
 char *places_database(const struct places *places);
+char *places_lock(const struct places *places);
 
 /* A path longer than sun_path is reached through its folder's descriptor, which the caller closes (it is -1
  * otherwise) once the address has been used. */

@@ -38,18 +38,14 @@ static bool types_agree(const struct arg *arg, const char *declared)
 {
     if (arg->kind == ARG_IMAGE)
         return str_eq(declared, arg->image.dims == 3 ? "image3d_t" : "image2d_t");
-    struct arena arena = {0};
+    AUTO_ARENA arena = {0};
+    AUTO(free) char *name = mem_dup(declared, strcspn(declared, "*"));
     struct type type;
-    bool agree = true;
-    char *name = arena_own(&arena, mem_dup(declared, strcspn(declared, "*")));
-    if (arg->kind != ARG_SAMPLER && !arg->type.is_struct && type_from_name(&arena, name, &type)) {
-        enum scalar given = arg->type.lanes[0].scalar, wanted = type.lanes[0].scalar;
-        agree = scalar_size(given) == scalar_size(wanted) &&
-                scalar_is_float(given) == scalar_is_float(wanted) &&
-                (arg->kind != ARG_VALUE || type.size == arg->type.size);
-    }
-    arena_clear(&arena);
-    return agree;
+    if (arg->kind == ARG_SAMPLER || arg->type.is_struct || !type_from_name(&arena, name, &type))
+        return true;
+    enum scalar given = arg->type.lanes[0].scalar, wanted = type.lanes[0].scalar;
+    return scalar_size(given) == scalar_size(wanted) && scalar_is_float(given) == scalar_is_float(wanted) &&
+           (arg->kind != ARG_VALUE || type.size == arg->type.size);
 }
 
 static bool check_arg(const struct job *job, size_t index, const json_t *args, json_t *notes,

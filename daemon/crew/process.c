@@ -175,10 +175,12 @@ struct process *process_start(const struct cell *cell, bool pausable, struct err
         error_set_errno(err, "starting a worker");
         return NULL;
     }
-    struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     char **arguments = make_arguments(&arena, cell);
-    uv_stdio_container_t stdio[] = {
-        {UV_IGNORE}, {UV_IGNORE}, {UV_INHERIT_FD, .data.fd = messages}, {UV_INHERIT_FD, .data.fd = ends[1]}};
+    uv_stdio_container_t stdio[] = {{UV_IGNORE},
+                                    {UV_IGNORE},
+                                    {UV_INHERIT_FD, .data.fd = messages},
+                                    [WORKER_FD] = {UV_INHERIT_FD, .data.fd = ends[1]}};
     struct process *process = NEW(struct process);
     int status = uv_spawn(fibers_loop(), &process->handle,
                           &(uv_process_options_t){.exit_cb = on_process_exit,
@@ -204,7 +206,6 @@ struct process *process_start(const struct cell *cell, bool pausable, struct err
         if (pausable && paused_since)
             send_signal(process, SIGSTOP);
     }
-    arena_clear(&arena);
     return process;
 }
 

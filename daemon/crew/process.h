@@ -1,7 +1,8 @@
-/* A hone-worker process, as the daemon sees it. daemon/worker/worker.h lists its requests. */
+/* A hone-worker process, as the daemon sees it. */
 #pragma once
 
 #include "common/wire/link.h"
+#include "daemon/worker/protocol.h"
 
 /* What a worker may touch. */
 struct cell {

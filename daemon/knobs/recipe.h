@@ -11,7 +11,7 @@ struct recipe {
     bool inspect;      /* ask for the signature instead of the binary */
 };
 void recipe_clear(struct recipe *recipe);
-#define AUTO_RECIPE __attribute__((cleanup(recipe_clear))) struct recipe
+#define AUTO_RECIPE SCOPED(recipe_clear) struct recipe
 
 /* The source as it is, with the parameters of `scope`. A parameter that the source never names is left at its
  * baseline, so that configs which differ only in launch sizes share a build. */
@@ -25,7 +25,7 @@ struct variant {
     json_t *assumptions;
 };
 void variant_clear(struct variant *variant);
-#define AUTO_VARIANT __attribute__((cleanup(variant_clear))) struct variant
+#define AUTO_VARIANT SCOPED(variant_clear) struct variant
 
 /* `out` starts as {0}, and needs clearing even after a failure. */
 bool variant_make(const struct knobs *knobs, const choice *config, struct variant *out, struct error *err);

@@ -22,7 +22,7 @@ struct pieces {
 };
 
 void pieces_clear(struct pieces *pieces);
-#define AUTO_PIECES __attribute__((cleanup(pieces_clear))) struct pieces
+#define AUTO_PIECES SCOPED(pieces_clear) struct pieces
 
 struct expander {
     struct program *program;

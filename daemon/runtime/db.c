@@ -25,6 +25,11 @@ struct store *db_reader(void)
     return reader;
 }
 
+struct store *db_writer(void)
+{
+    return writer;
+}
+
 struct step {
     bool (*run)(struct store *, struct error *);
     struct error *err;
@@ -44,13 +49,13 @@ static bool off_the_loop(bool (*run)(struct store *, struct error *), struct err
     return step.ok;
 }
 
-struct store *db_begin(struct error *err)
+bool db_begin(struct error *err)
 {
     lock_take(&writing);
     if (off_the_loop(store_begin, err))
-        return writer;
+        return true;
     lock_give(&writing);
-    return NULL;
+    return false;
 }
 
 bool db_end(bool ok, struct error *err)

@@ -9,8 +9,11 @@ void db_stop(void);
 
 struct store *db_reader(void);
 
-/*     struct store *store = db_begin(err);
- *     return store && db_end(store_put_trial(store, &row, err), err);
- * db_end commits if `ok`, rolls back if not, and says whether the write is on disk. */
-struct store *db_begin(struct error *err);
+/* Whether `work`, an expression that writes to db_writer(), succeeded and is on disk. It is one transaction:
+ *     return DB_WRITE(store_put_trial(db_writer(), &row, err), err); */
+#define DB_WRITE(work, err) (db_begin(err) && db_end(work, err))
+struct store *db_writer(void);
+
+/* For DB_WRITE alone. */
+bool db_begin(struct error *err);
 bool db_end(bool ok, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/hash.h"
+#include "common/base/sort.h"
 #include "common/store/upkeep.h"
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/fiber.h"
@@ -14,6 +15,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define CLAIM_SECONDS 3600.0
 
 static json_t *held;           /* cache path to the number of its holders */
 static struct lock collecting; /* so that nothing is taken up while it is being removed */
@@ -30,7 +33,7 @@ bool folders_start(struct error *err)
         return false;
     held = json_object();
     /* Not the database itself: closing any descriptor of that would drop SQLite's own locks. */
-    AUTO(free) char *path = path_join(settings.places.state, "hone.lock");
+    AUTO(free) char *path = places_lock(&settings.places);
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
         return true;
@@ -42,15 +45,20 @@ bool folders_start(struct error *err)
 
 char *folders_data_path(int64_t owner, const char *hash)
 {
-    return str_format("%s/data/%lld/%s", settings.places.state, (long long)owner, hash);
+    return store_data_path(settings.places.state, owner, hash);
+}
+
+bool folders_claim_data(int64_t owner, const char *hash)
+{
+    AUTO(free) char *path = folders_data_path(owner, hash);
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }
 
 bool folders_publish_data(int64_t owner, const char *hash, struct error *err)
 {
     AUTO(free) char *from = folders_data_path(owner, hash), *to = folders_data_path(OWNER_EVERYONE, hash);
     AUTO(free) char *folder = path_folder(to);
-    /* Touched, so that a collection under way spares the link. */
-    return utimensat(AT_FDCWD, from, NULL, 0) < 0 ||
+    return !folders_claim_data(owner, hash) ||
            (folder_make(folder, err) && (link(from, to) == 0 || errno == EEXIST || FAIL_ERRNO(err, to)));
 }
 
@@ -84,7 +92,7 @@ struct entry {
 
 struct collection {
     json_t *keep; /* by path */
-    double cache_bytes, grace;
+    double cache_bytes;
     int64_t freed;
 };
 
@@ -119,7 +127,7 @@ int64_t folders_size(const char *folder)
 static int newest_first(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;
-    return (a->used < b->used) - (a->used > b->used);
+    return ORDER(b->used, a->used);
 }
 
 /* The cache folder may be one that holds other things too. */
@@ -152,24 +160,24 @@ static void collect(void *argument)
             discard(collection, &caches[i]);
 
     count = 0;
-    AUTO(free) char *folder = path_join(settings.places.state, "data");
+    AUTO(free) char *folder = path_join(settings.places.state, STORE_DATA_FOLDER);
     AUTO(free) struct entry *files = list_entries(folder, 2, &count);
     for (size_t i = 0; i < count; free(files[i++].path)) {
         struct hash hash; /* a draft's name goes on after it */
         snprintf(hash.hex, sizeof hash.hex, "%.32s", basename(files[i].path));
-        if (hash_is_valid(hash.hex) && difftime(time(NULL), files[i].used) >= collection->grace)
+        if (hash_is_valid(hash.hex) && difftime(time(NULL), files[i].used) >= CLAIM_SECONDS)
             discard(collection, &files[i]);
     }
 }
 
-bool folders_collect(double cache_bytes, double grace, int64_t *freed, struct error *err)
+bool folders_collect(double cache_bytes, int64_t *freed, struct error *err)
 {
     lock_take(&collecting);
     AUTO_JSON *needed = store_needed_data(db_reader(), err), *keep = json_copy(held);
-    struct collection collection = {keep, cache_bytes, grace};
+    struct collection collection = {keep, cache_bytes};
     for (size_t i = 0; i < json_array_size(needed); i++) {
-        AUTO(free) char *path =
-            str_format("%s/data/%s", settings.places.state, json_get_text(json_array_get(needed, i), "name"));
+        const json_t *file = json_array_get(needed, i);
+        AUTO(free) char *path = folders_data_path(json_get_int(file, "owner"), json_get_text(file, "hash"));
         json_object_set_new_nocheck(keep, path, json_true());
     }
     if (needed)

@@ -12,6 +12,8 @@ bool folders_start(struct error *err);
 
 /* The caller frees. */
 char *folders_data_path(int64_t owner, const char *hash);
+/* Whether the file is there. If so, it is spared for an hour, in which a job that needs it can be stored. */
+bool folders_claim_data(int64_t owner, const char *hash);
 
 /* Gives OWNER_EVERYONE a link to an owner's data file, unless that is gone. */
 bool folders_publish_data(int64_t owner, const char *hash, struct error *err);
@@ -23,6 +25,6 @@ int64_t folders_size(const char *folder);
 char *folders_hold_cache(int64_t owner, const char *key, struct error *err);
 void folders_release_cache(char *path);
 
-/* Removes the least recently used caches until the rest fit in `cache_bytes`, and data files that no job has
- * needed for `grace` seconds. Gives the bytes freed. Call from a fiber. */
-bool folders_collect(double cache_bytes, double grace, int64_t *freed, struct error *err);
+/* Removes the least recently used caches until the rest fit in `cache_bytes`, and the data files that no job
+ * needs or has claimed. Gives the bytes freed. Call from a fiber. */
+bool folders_collect(double cache_bytes, int64_t *freed, struct error *err);

@@ -50,15 +50,12 @@ static const struct option {
 static const struct option *find_option(const char *name, struct error *err)
 {
     const char *names[COUNT(options)];
-    for (size_t i = 0; i < COUNT(options); i++)
-        if (str_eq(names[i] = options[i].name, name))
-            return &options[i];
-    const char *nearest = text_nearest(name, names, COUNT(names));
-    if (nearest)
-        error_set(err, ERR_USAGE, "unknown setting \"%s\": did you mean \"%s\"?", name, nearest);
-    else
-        error_set(err, ERR_USAGE, "unknown setting \"%s\": honed --help lists them", name);
-    return NULL;
+    size_t i;
+    for (i = 0; i < COUNT(options); i++)
+        names[i] = options[i].name;
+    return text_choose("setting", name, names, COUNT(names), "`honed --help` lists them", &i, err)
+               ? &options[i]
+               : NULL;
 }
 
 static bool set_option(const struct option *option, const char *value, struct error *err)

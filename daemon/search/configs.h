@@ -13,7 +13,7 @@ struct configs {
 };
 
 void configs_clear(struct configs *set);
-#define AUTO_CONFIGS __attribute__((cleanup(configs_clear))) struct configs
+#define AUTO_CONFIGS SCOPED(configs_clear) struct configs
 
 /* The config's number, or CONFIGS_NONE. */
 size_t configs_find(const struct configs *set, const choice *config);

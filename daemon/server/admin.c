@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum { BACKUP_CHUNK = 4 << 20 };
-#define UPLOAD_GRACE_SECONDS 600.0
 #define PAUSE_SECONDS 10.0
 
 json_t *method_status(const struct call *call, struct error *err)
@@ -59,8 +58,7 @@ json_t *method_resume(const struct call *call, struct error *err)
 json_t *method_stop(const struct call *call, struct error *err)
 {
     (void)call, (void)err;
-    stop_requested = true;
-    event_notify(&stop_event);
+    stop_request();
     return JSON("{s:i}", "pid", (int)getpid());
 }
 
@@ -79,14 +77,14 @@ json_t *method_forget(const struct call *call, struct error *err)
         return NULL;
     }
     int64_t count = 0;
-    struct store *store = db_begin(err);
-    return store && db_end(store_forget(store, &selection, &count, err), err)
+    return DB_WRITE(store_forget(db_writer(), &selection, &count, err), err)
                ? JSON("{s:I}", "forgotten", (json_int_t)count)
                : NULL;
 }
 
-static bool publish(struct store *store, int64_t id, int64_t *copy, struct error *err)
+static bool publish(int64_t id, int64_t *copy, struct error *err)
 {
+    struct store *store = db_writer();
     AUTO_JSON *files = store_result_data(store, id, err);
     for (size_t i = 0; i < json_array_size(files); i++) {
         const json_t *file = json_array_get(files, i);
@@ -100,8 +98,7 @@ json_t *method_publish(const struct call *call, struct error *err)
 {
     json_int_t id;
     int64_t copy = 0;
-    struct store *store = call_read(call, err, "{s:I}", "id", &id) ? db_begin(err) : NULL;
-    if (!store || !db_end(publish(store, id, &copy, err), err))
+    if (!call_read(call, err, "{s:I}", "id", &id) || !DB_WRITE(publish(id, &copy, err), err))
         return NULL;
     log_line(LEVEL_INFO, "result %lld published as %lld", (long long)id, (long long)copy);
     return JSON("{s:I}", "id", (json_int_t)copy);
@@ -111,7 +108,7 @@ json_t *method_collect(const struct call *call, struct error *err)
 {
     (void)call;
     int64_t freed;
-    if (!queue_prune(err) || !folders_collect(0, UPLOAD_GRACE_SECONDS, &freed, err))
+    if (!queue_prune(err) || !folders_collect(0, &freed, err))
         return NULL;
     return JSON("{s:I}", "freed_bytes", (json_int_t)freed);
 }

@@ -50,9 +50,7 @@ static bool check_trial(const json_t *trial, struct error *err)
                   "ended_at"))
         return false;
     const char *stage = json_get_text(trial, "stage");
-    enum outcome outcome = OUTCOME_OK;
-    while (outcome < OUTCOME_RUNNING && !str_eq(outcome_names[outcome], json_get_text(trial, "outcome")))
-        outcome++;
+    enum outcome outcome = outcome_from_name(json_get_text(trial, "outcome"));
     if (outcome == OUTCOME_RUNNING || !(str_eq(stage, "search") || str_eq(stage, "confirm")))
         return FAIL(err, ERR_USAGE, "unknown outcome or stage");
     return outcome == OUTCOME_DUPLICATE || (outcome == OUTCOME_OK) == (json_get_number(trial, "ms") > 0) ||

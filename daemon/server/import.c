@@ -7,14 +7,10 @@
 #include "daemon/tuning/contend.h"
 #include "daemon/tuning/renew.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 struct import {
     const json_t *bundles;
     int64_t owner;
     struct cargo cargo;
-    struct store *store;
     json_t *missing, *results, *races;
     int64_t trials;
     struct error *err;
@@ -25,9 +21,7 @@ static void note_missing(struct import *import, const json_t *files)
 {
     for (size_t i = 0; i < json_array_size(files); i++) {
         json_t *hash = json_object_get(json_array_get(files, i), "hash");
-        AUTO(free) char *path = folders_data_path(import->owner, json_string_value(hash));
-        /* Touched, so that it is not collected before its job is stored. */
-        if (utimensat(AT_FDCWD, path, NULL, 0) < 0)
+        if (!folders_claim_data(import->owner, json_string_value(hash)))
             json_array_append(import->missing, hash);
     }
 }
@@ -54,15 +48,15 @@ static json_t *describe(const struct arrival *arrival)
 
 static bool merge_parcel(struct import *import, struct parcel *parcel, struct error *err)
 {
-    if (!store_merge_study(import->store, &parcel->arrival, err))
+    if (!store_merge_study(db_writer(), &parcel->arrival, err))
         return false;
     for (size_t i = 0; i < json_array_size(parcel->trials); i++)
-        if (!store_merge_trial(import->store, &parcel->arrival, json_array_get(parcel->trials, i),
+        if (!store_merge_trial(db_writer(), &parcel->arrival, json_array_get(parcel->trials, i),
                                &import->trials, err))
             return false;
     for (size_t i = 0; i < json_array_size(parcel->results); i++) {
         const json_t *result = json_array_get(parcel->results, i);
-        const char *action = store_merge_result(import->store, &parcel->arrival, result, err);
+        const char *action = store_merge_result(db_writer(), &parcel->arrival, result, err);
         if (!action)
             return false;
         json_t *entry = describe(&parcel->arrival);
@@ -77,11 +71,17 @@ static bool merge_parcel(struct import *import, struct parcel *parcel, struct er
     return true;
 }
 
-static void merge_cargo(void *argument)
+static void merge_now(void *argument)
 {
     struct import *import = argument;
     for (size_t i = 0; import->ok && i < import->cargo.parcel_count; i++)
         import->ok = merge_parcel(import, &import->cargo.parcels[i], import->err);
+}
+
+static bool merge_cargo(struct import *import)
+{
+    fiber_offload(merge_now, import);
+    return import->ok;
 }
 
 static bool queue_races(struct import *import, struct error *err)
@@ -111,10 +111,7 @@ static bool carry_out(struct import *import, struct error *err)
     fiber_offload(read_bundles, import);
     if (!import->ok || json_array_size(import->missing))
         return import->ok;
-    if (!(import->store = db_begin(err)))
-        return false;
-    fiber_offload(merge_cargo, import);
-    if (!db_end(import->ok, err))
+    if (!DB_WRITE(merge_cargo(import), err))
         return false;
     log_line(LEVEL_INFO, "user %lld imported %zu results", (long long)import->owner,
              json_array_size(import->results));
@@ -133,8 +130,7 @@ json_t *method_import(const struct call *call, struct error *err)
                             .races = races,
                             .err = err};
     lock_take(&call->peer->caller->pool);
-    bool ok =
-        (!stop_requested || FAIL(err, ERR_NO_DAEMON, "the daemon is stopping")) && carry_out(&import, err);
+    bool ok = (!stop_requested || FAIL(err, ERR_FAILED, "the daemon is stopping")) && carry_out(&import, err);
     lock_give(&call->peer->caller->pool);
     cargo_clear(&import.cargo);
     return ok ? JSON("{s:O, s:O, s:I, s:O}", "missing", missing, "results", results, "trials",

@@ -69,10 +69,7 @@ static json_t *report_live(const struct run *run)
     if (!run->ended)
         return JSON("{s:s, s:o, s:O}", "state", run_is_working(run) ? "running" : "queued", "tasks",
                     run_progress(run), "results", run->summaries);
-    const char *state = run->suspended          ? "queued"
-                        : !code                 ? "done"
-                        : code == ERR_CANCELLED ? "cancelled"
-                                                : "failed";
+    const char *state = run->suspended ? "queued" : job_state_after(code);
     return final_report(state, code ? error_name(code) : NULL, code ? run->failure.message : NULL,
                         json_incref(run->summaries));
 }

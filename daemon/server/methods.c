@@ -13,8 +13,8 @@ static const char description[] = {
 
 static const char service_description[] =
     "interface " SERVICE "\n"
-    "method GetInfo() -> (vendor: string, product: string, version: string, url: string, interfaces: "
-    "[]string)\n"
+    "method GetInfo() -> (vendor: string, product: string, version: string, url: string,"
+    " interfaces: []string)\n"
     "method GetInterfaceDescription(interface: string) -> (description: string)\n"
     "error InterfaceNotFound (interface: string)\n"
     "error MethodNotFound (method: string)\n"

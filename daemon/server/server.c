@@ -41,9 +41,14 @@ static struct {
     double last_active;
 } server = {-1};
 
-struct team server_errands;
 bool stop_requested;
 struct event stop_event;
+
+void stop_request(void)
+{
+    stop_requested = true;
+    event_notify(&stop_event);
+}
 
 double server_last_active(void)
 {
@@ -235,7 +240,7 @@ static void on_callers(uv_poll_t *poll, int status, int events)
         admit(fd);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         uv_poll_stop(poll);
-        fiber_start(&server_errands, rest_then_accept, NULL);
+        fiber_start(&server.fibers, rest_then_accept, NULL);
     }
 }
 
@@ -267,5 +272,4 @@ void server_stop(void)
             continue;
     }
     team_join(&server.fibers);
-    team_join(&server_errands);
 }

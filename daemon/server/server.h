@@ -30,11 +30,9 @@ void server_stop(void);
 /* One of several replies. Takes `parameters`. False if the client has gone. */
 bool call_continue(const struct call *call, json_t *parameters, struct error *err);
 
-/* For work that a call starts and does not wait for; server_stop waits for it. */
-extern struct team server_errands;
-
 double server_last_active(void);
 
-/* Set, and notified, to ask the daemon to stop. */
+/* Asks the daemon to stop: sets the flag, and notifies the event. */
+void stop_request(void);
 extern bool stop_requested;
 extern struct event stop_event;

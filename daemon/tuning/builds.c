@@ -11,17 +11,24 @@ static void forget(struct build *build)
     build->state = BUILD_ABSENT;
 }
 
+static void drop_request(struct build *build)
+{
+    json_decref(TAKE(build->request));
+    buf_clear(&build->source);
+}
+
 static void work(void *argument)
 {
     struct build *build = argument;
     struct builds *builds = build->builds;
     struct error err;
-    if (!crew_build(builds->crew, TAKE(build->request), &build->source, builds->time_limit, &build->wanted,
-                    &build->reply, &build->seconds, &err)) {
+    if (!crew_build(builds->crew, json_incref(build->request), &build->source, builds->time_limit,
+                    &build->wanted, &build->reply, &build->seconds, &err)) {
         build->failure = err.code;
         build->message = str_dup(err.message);
     }
-    buf_clear(&build->source);
+    if (build->failure != ERR_CANCELLED)
+        drop_request(build);
     if (build->failure != ERR_CANCELLED && build->failure != ERR_DEVICE) {
         builds->total_seconds += build->seconds;
         builds->longest_seconds = fmax(builds->longest_seconds, build->seconds);
@@ -33,6 +40,19 @@ static void work(void *argument)
         if (builds->list[i]->state == BUILD_ENDED && !builds->list[i]->holders)
             forget(builds->list[i]);
     event_notify(&build->ended);
+}
+
+/* Unless it is under way or has come to its own end. One that was broken off has kept its request. */
+static void start(struct build *build)
+{
+    if (build->failure == ERR_CANCELLED)
+        forget(build);
+    build->wanted = true;
+    if (build->state != BUILD_ABSENT)
+        return;
+    build->state = BUILD_RUNNING;
+    build->asked_at = processes_clock();
+    fiber_start(&build->builds->running, work, build);
 }
 
 static struct build *hold(struct builds *builds, const struct recipe *recipe, bool anew)
@@ -53,21 +73,18 @@ static struct build *hold(struct builds *builds, const struct recipe *recipe, bo
         *build = (struct build){builds, key};
         PUSH(builds->list, builds->count) = build;
     }
-    if (build->state == BUILD_ENDED && (anew || build->failure == ERR_CANCELLED))
+    if (build->state == BUILD_ENDED && anew)
         forget(build);
     build->holders++;
-    build->wanted = true;
-    if (build->state == BUILD_ABSENT) {
+    if (build->state == BUILD_ABSENT && !build->request) {
         const struct source *source = builds->job->source;
         if (recipe->constants)
             buf_add(&build->source, source->module, source->module_size);
         else
             buf_puts(&build->source, recipe->text ? recipe->text : source->text);
         build->request = TAKE(request);
-        build->state = BUILD_RUNNING;
-        build->asked_at = processes_clock();
-        fiber_start(&builds->running, work, build);
     }
+    start(build);
     return build;
 }
 
@@ -89,6 +106,7 @@ void build_release(struct build *build)
 
 bool build_wait(struct build *build, double deadline, struct error *err)
 {
+    start(build);
     while (build->state != BUILD_ENDED)
         if (!event_wait(&build->ended, deadline))
             return FAIL(err, ERR_CANCELLED, "out of time");
@@ -125,6 +143,7 @@ void builds_clear(struct builds *builds)
     builds_stop(builds);
     for (size_t i = 0; i < builds->count; i++) {
         forget(builds->list[i]);
+        drop_request(builds->list[i]);
         free(builds->list[i]);
     }
     free(TAKE(builds->list));

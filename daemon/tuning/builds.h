@@ -38,7 +38,8 @@ DEFINE_AUTO(struct build *, build_release)
 /* Builds it again from the start. */
 struct build *build_renew(struct builds *builds, const struct recipe *recipe);
 
-/* Fails with the build's own error, or with ERR_CANCELLED if the deadline comes first. */
+/* For a build that is held; one that was broken off starts again. Fails with the build's own error, or with
+ * ERR_CANCELLED if the deadline comes first. */
 bool build_wait(struct build *build, double deadline, struct error *err);
 
 double builds_mean_seconds(const struct builds *builds);

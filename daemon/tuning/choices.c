@@ -1,18 +1,18 @@
 #include "daemon/tuning/run.h"
 
+#include "common/base/text.h"
 #include "common/job/launch.h"
 
 static bool read_strategy(const char *name, enum strategy *out, struct error *err)
 {
     static const char *const names[] = {
         [STRATEGY_MODEL] = "model", [STRATEGY_RANDOM] = "random", [STRATEGY_EXHAUSTIVE] = "exhaustive"};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        if (str_eq(names[i], name)) {
-            *out = i;
-            return true;
-        }
-    }
-    return FAIL(err, ERR_USAGE, "strategy: unknown name \"%s\" (known: model, random, exhaustive)", name);
+    size_t index;
+    if (!text_choose("strategy", name, names, COUNT(names), "choose model, random or exhaustive", &index,
+                     err))
+        return false;
+    *out = index;
+    return true;
 }
 
 static bool check_problems(const json_t *problems, const struct job *job, struct error *err)

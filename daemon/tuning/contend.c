@@ -9,16 +9,6 @@
 #define LEAST_SECONDS 60.0
 #define SECONDS_EACH 10.0
 
-#define AUTO_STORED __attribute__((cleanup(stored_job_clear))) struct stored_job
-
-static bool holds(const json_t *list, const json_t *value)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_equal(json_array_get(list, i), value))
-            return true;
-    return false;
-}
-
 static bool is_here(const struct target *target, struct error *err)
 {
     const struct devices *devices = devices_get(DEVICE_LIST_SECONDS, err);
@@ -37,8 +27,8 @@ static void widen_parameter(json_t *document, const struct parameter *parameter,
             json_array_append_new(values, value_to_json(parameter->values[i]));
     for (size_t i = 0; i < json_array_size(configs); i++) {
         json_t *value = json_object_get(json_array_get(configs, i), parameter->name);
-        if (value && !holds(values, value))
-            json_array_append(values, value);
+        if (value)
+            json_array_add_once(values, value);
     }
     if (json_array_size(values) > parameter->count)
         json_object_set(json_object_get(document, "parameters"), parameter->name, values);
@@ -62,7 +52,7 @@ static bool adopt_key(json_t *document, const json_t *entrants, const char *key,
 {
     for (size_t i = 0; i < json_array_size(entrants); i++) {
         const json_t *entrant = json_array_get(entrants, i);
-        AUTO_STORED theirs = {0};
+        AUTO_STORED_JOB theirs = {0};
         if (!json_get_int(entrant, "job") || !depends_on(json_object_get(entrant, "config"), key))
             continue;
         if (!store_load_job(db_reader(), json_get_int(entrant, "job"), &theirs, err))
@@ -80,7 +70,7 @@ static bool adopt_key(json_t *document, const json_t *entrants, const char *key,
 static bool queue_race(const struct arrival *arrival, const json_t *entrants, json_t *configs, int64_t *id,
                        struct error *err)
 {
-    AUTO_STORED stored = {0};
+    AUTO_STORED_JOB stored = {0};
     if (!is_here(&arrival->target, err) ||
         !store_load_job(db_reader(), json_get_int(json_array_get(entrants, 0), "job"), &stored, err))
         return false;
@@ -117,13 +107,9 @@ bool contend(const struct arrival *arrival, json_t *race, struct error *err)
         return false;
     json_array_extend(entrants, contenders);
     bool disputed = false;
-    for (size_t i = 0; i < json_array_size(entrants); i++) {
-        json_t *config = json_object_get(json_array_get(entrants, i), "config");
-        if (!holds(configs, config)) {
-            json_array_append(configs, config);
+    for (size_t i = 0; i < json_array_size(entrants); i++)
+        if (json_array_add_once(configs, json_object_get(json_array_get(entrants, i), "config")))
             disputed = i >= standing;
-        }
-    }
     if (!disputed)
         return true;
     json_object_set(race, "configs", configs);
@@ -133,6 +119,5 @@ bool contend(const struct arrival *arrival, json_t *race, struct error *err)
         return true;
     }
     json_object_set_new(race, "job", json_integer(id));
-    struct store *store = db_begin(err);
-    return store && db_end(store_set_race(store, arrival, configs, id, err), err);
+    return DB_WRITE(store_set_race(db_writer(), arrival, configs, id, err), err);
 }

@@ -1,6 +1,5 @@
-/* The search. Each lane takes one config after another through trial_run, and there are enough lanes to keep
- * every builder and every device busy, so nothing waits for a batch and a slow build holds up only its lane.
- */
+/* The search. Each lane takes one config after another through trial_run. There are enough lanes to keep
+ * every builder and every device busy, so a slow build holds up only the configs that need it. */
 #include "daemon/tuning/trial.h"
 
 enum { MOST_EXTRA_LANES = 128 };

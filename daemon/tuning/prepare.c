@@ -14,8 +14,7 @@ static bool check_memory(const struct task *task, struct error *err)
     double total = 0;
     for (size_t i = 0; i < job->arg_count; i++) {
         size_t size = 0;
-        if ((job->args[i].kind == ARG_BUFFER || job->args[i].kind == ARG_IMAGE) &&
-            !arg_size(job, i, &task->facts.scope, &size, err))
+        if (arg_has_contents(&job->args[i]) && !arg_size(job, i, &task->facts.scope, &size, err))
             return false;
         if (size > target->limits[LIMIT_MAX_MEM_ALLOC_SIZE])
             return FAIL(err, ERR_LIMIT,
@@ -156,9 +155,8 @@ static bool choose_hint(struct task *task, struct error *err)
             return false;
         hint = pragma ? "pragma" : attribute ? "attribute" : "none";
         /* "none" may have been a passing failure, so it is found anew each time. */
-        struct store *store = pragma || attribute ? db_begin(err) : NULL;
         if ((pragma || attribute) &&
-            !(store && db_end(store_set_unroll_hint(store, task->target_id, hint, err), err)))
+            !DB_WRITE(store_set_unroll_hint(db_writer(), task->target_id, hint, err), err))
             return false;
     }
     task->facts.hint = str_eq(hint, "attribute") ? HINT_ATTRIBUTE : HINT_PRAGMA;
@@ -284,8 +282,7 @@ bool task_prepare(struct task *task, struct error *err)
         if (!scope_init(&task->facts.scope, task->job, task->problem, target->limits, err) ||
             !check_memory(task, err))
             return false;
-        struct store *store = db_begin(err);
-        if (!store || !db_end(store_add_target(store, target, &task->target_id, err), err) ||
+        if (!DB_WRITE(store_add_target(db_writer(), target, &task->target_id, err), err) ||
             !learn_kernel(task, err))
             return false;
         task_add_notes(task, task->knobs->notes);

@@ -7,9 +7,6 @@
 #include "daemon/runtime/log.h"
 #include "daemon/runtime/settings.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 enum {
     /* Each takes four of a process's 65,530 memory mappings. */
     ALL_JOBS = 8192,
@@ -22,14 +19,7 @@ enum {
 #define KEPT_JOB_SECONDS (7 * 86400.0)
 /* So that a job which fails is not queued again at every start of its application. */
 #define ONCE_SECONDS 3600.0
-#define UPLOAD_GRACE_SECONDS 3600.0
 #define STORE_RETRY_SECONDS 2.0
-
-/* A run, with what only the queue needs of it. */
-struct place {
-    struct run run; /* first, so that either is freed as the other */
-    size_t bytes;
-};
 
 static TAILQ_HEAD(, run) runs = TAILQ_HEAD_INITIALIZER(runs);
 static struct team working;
@@ -93,8 +83,7 @@ static struct job *read_job(const struct submission *submission, size_t *bytes, 
 
 bool queue_prune(struct error *err)
 {
-    struct store *store = db_begin(err);
-    return store && db_end(store_prune(store, KEPT_JOB_SECONDS, err), err);
+    return DB_WRITE(store_prune(db_writer(), KEPT_JOB_SECONDS, err), err);
 }
 
 static void tidy_after(int64_t id)
@@ -103,16 +92,15 @@ static void tidy_after(int64_t id)
     int64_t freed;
     bool ok = id % JOBS_A_PRUNING || queue_prune(&err);
     if (ok && (TAILQ_EMPTY(&runs) || id % JOBS_A_COLLECTION == 0))
-        ok = folders_collect(settings.cache_size * (1 << 20), UPLOAD_GRACE_SECONDS, &freed, &err);
+        ok = folders_collect(settings.cache_size * (1 << 20), &freed, &err);
     if (!ok)
         log_line(LEVEL_WARNING, "%s", err.message);
 }
 
 static bool record_end(const struct run *run, struct error *err)
 {
-    struct store *store = db_begin(err);
-    return store &&
-           db_end(store_end_job(store, run->stored.id, run->failure.code ? &run->failure : NULL, err), err);
+    return DB_WRITE(store_end_job(db_writer(), run->stored.id, run->failure.code ? &run->failure : NULL, err),
+                    err);
 }
 
 static void work(void *argument)
@@ -153,11 +141,14 @@ static void work(void *argument)
 static void start(struct stored_job stored, struct job *job, size_t bytes, json_t *summaries,
                   const struct error *failure)
 {
-    struct place *place = NEW(struct place);
-    struct run *run = &place->run;
-    place->bytes = bytes;
-    *run = (struct run){
-        stored, job, .summaries = summaries, .holders = 1, .cancelled = stopping, .suspended = stopping};
+    struct run *run = NEW(struct run);
+    *run = (struct run){stored,
+                        job,
+                        bytes,
+                        .summaries = summaries,
+                        .holders = 1,
+                        .cancelled = stopping,
+                        .suspended = stopping};
     if (!job)
         run->failure = *failure;
     else
@@ -175,9 +166,7 @@ static bool check_fill(const struct submission *submission, const struct fill *f
     if (!hash)
         return FAIL(err, ERR_BAD_JOB, "%s: the data file %s did not come with the job", submission->name,
                     fill->file);
-    AUTO(free) char *path = folders_data_path(submission->owner, hash);
-    /* Touched, so that it is not collected before the job is stored. */
-    if (utimensat(AT_FDCWD, path, NULL, 0) < 0)
+    if (!folders_claim_data(submission->owner, hash))
         json_array_append_new(missing, json_string(hash));
     return true;
 }
@@ -206,7 +195,7 @@ static bool check_room(int64_t owner, size_t bytes, struct error *err)
         all++;
         if (run->stored.submission.owner == owner) {
             own++;
-            bytes += ((const struct place *)run)->bytes;
+            bytes += run->bytes;
         }
     }
     if ((double)own >= settings.max_jobs)
@@ -242,6 +231,20 @@ static bool check_choices(const struct submission *submission, const struct job 
     return true;
 }
 
+/* Stores the job, unless `once` names an `earlier` one that stands for it. */
+static bool admit(struct stored_job *stored, const struct job *job, size_t bytes, const char *once,
+                  int64_t *earlier, struct error *err)
+{
+    struct store *store = db_writer();
+    int64_t owner = stored->submission.owner;
+    if (once && !store_find_once(store, owner, once, ONCE_SECONDS, earlier, err))
+        return false;
+    return *earlier ||
+           (check_room(owner, bytes, err) &&
+            store_add_kernel(store, owner, job->key.hex, job->kernel, &stored->kernel_id, err) &&
+            store_add_job(store, &stored->submission, stored->kernel_id, "queued", once, &stored->id, err));
+}
+
 bool queue_submit(const struct submission *submission, bool once, int64_t *id, json_t *missing,
                   struct error *err)
 {
@@ -257,18 +260,9 @@ bool queue_submit(const struct submission *submission, bool once, int64_t *id, j
     if (json_array_size(missing))
         return true;
 
-    struct store *store = db_begin(err);
-    if (!store)
-        return false;
     int64_t earlier = 0;
     struct stored_job stored = {.submission = *submission};
-    bool ok = !once || store_find_once(store, submission->owner, identity.hex, ONCE_SECONDS, &earlier, err);
-    ok = ok && (earlier || (check_room(submission->owner, bytes, err) &&
-                            store_add_kernel(store, submission->owner, job->key.hex, job->kernel,
-                                             &stored.kernel_id, err) &&
-                            store_add_job(store, submission, stored.kernel_id, "queued",
-                                          once ? identity.hex : NULL, &stored.id, err)));
-    if (!db_end(ok, err))
+    if (!DB_WRITE(admit(&stored, job, bytes, once ? identity.hex : NULL, &earlier, err), err))
         return false;
     *id = earlier ? earlier : stored.id;
     if (earlier)

@@ -1,6 +1,6 @@
 #include "daemon/tuning/race.h"
 
-enum { FIRST_SLOT = 2, MOST_ROUNDS = 21, FEWEST_ROUNDS = 3 };
+enum { MOST_ROUNDS = 21, FEWEST_ROUNDS = 3 };
 
 const struct samples *race_samples(const struct race *race, const struct trial *trial)
 {
@@ -48,7 +48,7 @@ static void lineup_clear(struct lineup *lineup)
         json_decref(lineup->configs[i]);
     }
 }
-#define AUTO_LINEUP __attribute__((cleanup(lineup_clear))) struct lineup
+#define AUTO_LINEUP SCOPED(lineup_clear) struct lineup
 
 static bool line_up(struct task *task, const struct race *race, struct lineup *lineup, struct error *err)
 {
@@ -68,8 +68,8 @@ static bool line_up(struct task *task, const struct race *race, struct lineup *l
 static bool load_and_check(struct station *station, const struct lineup *lineup, size_t i, struct error *err)
 {
     double ms;
-    return station_load(station, FIRST_SLOT + i, lineup->configs[i], lineup->builds[i], err) &&
-           station_check(station, FIRST_SLOT + i, &ms, err);
+    return station_load(station, FIRST_RACE_SLOT + i, lineup->configs[i], lineup->builds[i], err) &&
+           station_check(station, FIRST_RACE_SLOT + i, &ms, err);
 }
 
 /* One that fails only now and then shows when they run one by one. */
@@ -83,7 +83,8 @@ static bool find_culprit(struct task *task, const struct race *race, const struc
         if (!station_prepare(station, INPUTS_FIRST, err))
             return false;
         if (!load_and_check(station, lineup, i, err) ||
-            !station_time(station, &(size_t){FIRST_SLOT + i}, 1, FEWEST_ROUNDS, &(struct samples){0}, err))
+            !station_time(station, &(size_t){FIRST_RACE_SLOT + i}, 1, FEWEST_ROUNDS, &(struct samples){0},
+                          err))
             return trial_disqualify(task, race->entrants[i], err);
         if (!suspect && race->entrants[i] != task->baseline)
             suspect = race->entrants[i];
@@ -101,7 +102,7 @@ static bool run_rounds(struct task *task, struct race *race, struct error *err)
     size_t slots[RACE_MAX_ENTRANTS];
     double ms = 0;
     for (size_t i = 0; i < race->count; i++) {
-        slots[i] = FIRST_SLOT + i;
+        slots[i] = FIRST_RACE_SLOT + i;
         ms += race->entrants[i]->ms;
         if (!race->samples[i].count && !load_and_check(station, &lineup, i, err))
             return trial_disqualify(task, race->entrants[i], err);

@@ -6,7 +6,7 @@
 
 #include "daemon/tuning/trial.h"
 
-enum { RACE_MAX_ENTRANTS = STATION_SLOTS - 2 };
+enum { RACE_MAX_ENTRANTS = WORKER_SLOTS - FIRST_RACE_SLOT };
 
 struct race {
     struct trial *entrants[RACE_MAX_ENTRANTS];

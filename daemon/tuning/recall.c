@@ -103,8 +103,9 @@ static bool recall_priors(struct task *task, struct error *err)
 }
 
 /* A result that the job's space no longer holds is no longer served. */
-static bool retire_results(struct task *task, struct store *store, struct error *err)
+static bool retire_results(struct task *task, struct error *err)
 {
+    struct store *store = db_writer();
     for (int reads = 0; reads < 2; reads++) {
         struct result_key key = task_result_key(task, reads);
         AUTO_JSON *variants = store_result_configs(store, &key, err);
@@ -153,11 +154,9 @@ bool task_recall(struct task *task, struct error *err)
     struct hash fingerprint = job_fingerprint(task->job, run->stored.submission.data);
     struct study study = {run->stored.kernel_id, task->target_id, task->problem, fingerprint.hex};
     AUTO_JSON *knobs = knobs_describe(task->knobs);
-    struct store *store = db_begin(err);
-    if (!store ||
-        !db_end(store_add_study(store, &study, knobs, &task->study_id, err) &&
-                    retire_results(task, store, err),
-                err) ||
+    if (!DB_WRITE(store_add_study(db_writer(), &study, knobs, &task->study_id, err) &&
+                      retire_results(task, err),
+                  err) ||
         (run->choices.search.strategy == STRATEGY_MODEL && !recall_priors(task, err)) ||
         !recall_trials(task, err))
         return false;

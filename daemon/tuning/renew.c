@@ -12,7 +12,7 @@ static bool wanted, stopped;
 static void queue_again(int64_t id, const struct target *target, json_t *problems, json_t *configs)
 {
     struct error err;
-    struct stored_job stored = {0};
+    AUTO_STORED_JOB stored = {0};
     bool ok = store_load_job(db_reader(), id, &stored, &err);
     for (int urgent = 1; ok && urgent >= 0; urgent--) {
         const json_t *old = stored.submission.settings;
@@ -27,18 +27,9 @@ static void queue_again(int64_t id, const struct target *target, json_t *problem
         ok = queue_submit(&submission, true, &new_id, missing, &err) &&
              (new_id || FAIL(&err, ERR_NOT_FOUND, "its data files are gone"));
     }
-    stored_job_clear(&stored);
     if (!ok)
         log_line(LEVEL_WARNING, "job %lld cannot be queued for the new driver: %s", (long long)id,
                  err.message);
-}
-
-static void append_new_value(json_t *list, json_t *value)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_equal(json_array_get(list, i), value))
-            return;
-    json_array_append(list, value);
 }
 
 static bool renew_target(const struct target *target, const json_t *present, struct error *err)
@@ -48,8 +39,8 @@ static bool renew_target(const struct target *target, const json_t *present, str
         int64_t id = json_get_int(json_array_get(rows, i), "id");
         AUTO_JSON *problems = json_array(), *configs = json_array();
         for (; json_get_int(json_array_get(rows, i), "id") == id; i++) {
-            append_new_value(problems, json_object_get(json_array_get(rows, i), "problem"));
-            append_new_value(configs, json_object_get(json_array_get(rows, i), "config"));
+            json_array_add_once(problems, json_object_get(json_array_get(rows, i), "problem"));
+            json_array_add_once(configs, json_object_get(json_array_get(rows, i), "config"));
         }
         queue_again(id, target, problems, configs);
     }

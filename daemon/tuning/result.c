@@ -9,11 +9,13 @@ struct draft {
     struct build *builds[RESULT_MAX_VARIANTS];
 };
 
-static void draft_clear(struct draft *draft)
+static void drafts_clear(struct draft (*drafts)[2])
 {
-    result_row_clear(&draft->row);
-    for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++)
-        build_release(draft->builds[i]);
+    for (struct draft *draft = *drafts; draft < *drafts + 2; draft++) {
+        result_row_clear(&draft->row);
+        for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++)
+            build_release(draft->builds[i]);
+    }
 }
 
 static bool add_variant(struct task *task, const struct trial *trial, struct draft *draft, struct error *err)
@@ -114,28 +116,23 @@ static bool write_all(struct task *task, const struct draft drafts[2], const jso
                       struct error *err)
 {
     struct result_key second = task_result_key(task, true);
-    struct store *store = db_begin(err);
-    return store &&
-           db_end(store_put_result(store, &drafts[0].row, err) &&
-                      (drafts[1].row.variant_count ? store_put_result(store, &drafts[1].row, err)
-                                                   : store_drop_result(store, &second, err)) &&
-                      store_add_task(store, task->shift->run->stored.id, task->study_id, summary, err),
-                  err);
+    struct store *store = db_writer();
+    return store_put_result(store, &drafts[0].row, err) &&
+           (drafts[1].row.variant_count ? store_put_result(store, &drafts[1].row, err)
+                                        : store_drop_result(store, &second, err)) &&
+           store_add_task(store, task->shift->run->stored.id, task->study_id, summary, err);
 }
 
 bool result_store(struct task *task, const struct verdict verdicts[2], struct error *err)
 {
-    struct draft drafts[2] = {0};
+    SCOPED(drafts_clear) struct draft drafts[2] = {0};
     bool both = verdicts[1].best;
-    bool ok = make_draft(task, &verdicts[0], &drafts[0], err) &&
-              (!both || make_draft(task, &verdicts[1], &drafts[1], err));
-    if (ok) {
-        AUTO_JSON *summary = summarize(task, &drafts[both].row);
-        ok = write_all(task, drafts, summary, err);
-        if (ok)
-            json_array_append(task->shift->run->summaries, summary);
-    }
-    draft_clear(&drafts[0]);
-    draft_clear(&drafts[1]);
-    return ok;
+    if (!make_draft(task, &verdicts[0], &drafts[0], err) ||
+        (both && !make_draft(task, &verdicts[1], &drafts[1], err)))
+        return false;
+    AUTO_JSON *summary = summarize(task, &drafts[both].row);
+    if (!DB_WRITE(write_all(task, drafts, summary, err), err))
+        return false;
+    json_array_append(task->shift->run->summaries, summary);
+    return true;
 }

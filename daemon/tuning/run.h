@@ -35,6 +35,7 @@ struct shift {
 struct run {
     struct stored_job stored;
     struct job *job;
+    size_t bytes; /* of the submission as text */
     struct choices choices;
     struct cell cell;
     struct shift *shifts;

@@ -80,11 +80,6 @@ bool station_prepare(struct station *station, enum inputs inputs, struct error *
     if (station->inputs == inputs)
         return true;
     station->inputs = INPUTS_NONE;
-    /* Held anew, which starts it again if it was broken off while being renewed. */
-    AUTO_RECIPE recipe = {0};
-    if (!recipe_unedited(task->job, &task->facts.scope, &recipe, err))
-        return false;
-    build_release(build_hold(&task->builds, &recipe));
     AUTO_JSON *baseline = json_object();
     AUTO_MESSAGE reply = {0};
     if ((!station->process && !open_station(station, err)) ||

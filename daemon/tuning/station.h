@@ -5,7 +5,8 @@
 #include "daemon/check/judge.h"
 #include "daemon/tuning/builds.h"
 
-enum { STATION_SLOTS = 32, BASELINE_SLOT = 0 };
+/* Where the runner keeps the kernels that it has loaded. A race has the rest. */
+enum { BASELINE_SLOT, TRIAL_SLOT, FIRST_RACE_SLOT };
 
 enum inputs { INPUTS_NONE, INPUTS_FIRST, INPUTS_SIGNED, INPUTS_SECOND };
 
@@ -15,7 +16,7 @@ struct station {
     struct lock lock;
     struct process *process;
     enum inputs inputs;
-    struct hash loaded[STATION_SLOTS];
+    struct hash loaded[WORKER_SLOTS];
     double first_seconds; /* the longest that a loaded kernel may take to compile at its first launch */
     double usual_ms;      /* the baseline's least time on a quiet device */
     double calm_at;       /* when it last took about that */

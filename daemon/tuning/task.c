@@ -1,6 +1,5 @@
 #include "daemon/tuning/task.h"
 
-#include "common/base/text.h"
 #include "daemon/tuning/trial.h"
 
 double task_elapsed(const struct task *task)
@@ -20,11 +19,8 @@ void task_note(struct task *task, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    text_repair(text);
-    for (size_t i = 0; i < json_array_size(task->notes); i++)
-        if (str_eq(json_string_value(json_array_get(task->notes, i)), text))
-            return;
-    json_array_append_new(task->notes, json_string(text));
+    AUTO_JSON *note = json_from_text(text);
+    json_array_add_once(task->notes, note);
 }
 
 void task_add_notes(struct task *task, const json_t *notes)

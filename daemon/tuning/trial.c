@@ -3,7 +3,6 @@
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/log.h"
 
-enum { TRIAL_SLOT = 1 };
 #define CALM_CHECK_SECONDS 1.0
 
 static enum outcome outcome_of(enum error_code code)
@@ -53,8 +52,7 @@ static bool store_trial(const struct task *task, const struct trial *trial, enum
                             .code = built ? trial->code.hex : NULL,
                             .detail = detail,
                             .resources = trial->resources};
-    struct store *store = db_begin(err);
-    return store && db_end(store_put_trial(store, &row, err), err);
+    return DB_WRITE(store_put_trial(db_writer(), &row, err), err);
 }
 
 bool trial_record(struct task *task, struct trial *trial, const char *detail, struct error *err)
@@ -196,9 +194,8 @@ static bool run_on(struct station *station, struct trial *trial, const struct va
         return true;
     }
     struct error ignored;
-    struct store *store = err->code == ERR_CANCELLED ? db_begin(&ignored) : NULL;
-    if (store)
-        db_end(store_drop_running(store, task->study_id, variant->config, &ignored), &ignored);
+    if (err->code == ERR_CANCELLED)
+        (void)DB_WRITE(store_drop_running(db_writer(), task->study_id, variant->config, &ignored), &ignored);
     return false;
 }
 
@@ -212,23 +209,29 @@ static bool can_launch(const struct task *task, const struct variant *variant, s
     return false;
 }
 
+static void take_build(const struct task *task, struct trial *trial, const struct variant *variant,
+                       const struct build *build)
+{
+    const char *digest = json_get_text(build->reply.json, "digest");
+    trial->code = variant_code(task->knobs, variant, digest ? digest : "");
+    trial->build_ms = 1e3 * build->seconds;
+    json_decref(trial->resources);
+    trial->resources = json_incref(json_object_get(build->reply.json, "resources"));
+}
+
 static bool attempt(struct task *task, struct trial *trial, double deadline, struct error *err)
 {
     AUTO_VARIANT variant = {0};
     if (!variant_make(task->knobs, trial->config, &variant, err) || !can_launch(task, &variant, err))
         return false;
     AUTO(build_release) struct build *build = build_hold(&task->builds, &variant.recipe);
-    bool built = build_wait(build, deadline, err);
-    trial->build_ms = 1e3 * build->seconds;
-    if (!built) {
+    if (!build_wait(build, deadline, err)) {
+        trial->build_ms = 1e3 * build->seconds;
         if (err->code == ERR_BAD_JOB)
             err->code = ERR_BUILD;
         return false;
     }
-    const char *digest = json_get_text(build->reply.json, "digest");
-    trial->code = variant_code(task->knobs, &variant, digest ? digest : "");
-    json_decref(trial->resources);
-    trial->resources = json_incref(json_object_get(build->reply.json, "resources"));
+    take_build(task, trial, &variant, build);
 
     struct station *station = take_station(task);
     bool ok = run_on(station, trial, &variant, build, deadline, err);
@@ -274,14 +277,9 @@ bool trial_time_baseline(struct task *task, struct error *err)
         trial->counted = true;
         task->started++;
     }
-    const struct build *build = task->baseline_build;
-    const char *digest = json_get_text(build->reply.json, "digest");
     bool is_new = trial->outcome != OUTCOME_OK;
     set_time(trial, station, &samples);
-    trial->code = variant_code(knobs, &variant, digest ? digest : "");
-    trial->build_ms = 1e3 * build->seconds;
-    json_decref(trial->resources);
-    trial->resources = json_incref(json_object_get(build->reply.json, "resources"));
+    take_build(task, trial, &variant, task->baseline_build);
     trial->rechecked = true;
     task->baseline = trial;
     return !is_new || trial_record(task, trial, NULL, err);

@@ -12,11 +12,6 @@ enum { MAX_BATCH = 32, CLOCK_TRIES = 4 };
 #define HOST_SLACK_MS 5.0
 #define CLOCK_SECONDS 1.5
 
-bool arg_has_contents(const struct arg *arg)
-{
-    return arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE;
-}
-
 bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err)
 {
     bench->inputs = inputs;
@@ -30,16 +25,6 @@ bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err
     return true;
 }
 
-static bool reads_slot(const struct arg *arg, size_t slot)
-{
-    const struct expr *exprs[] = {arg->count,      arg->image.size[0], arg->image.size[1], arg->image.size[2],
-                                  arg->fill.value, arg->fill.min,      arg->fill.max};
-    for (size_t i = 0; i < COUNT(exprs); i++)
-        if (expr_uses(exprs[i], slot, 1))
-            return true;
-    return false;
-}
-
 /* Makes anew the buffers that depend on a parameter whose value differs. */
 static bool fit_buffers(struct bench *bench, const struct scope *scope, struct error *err)
 {
@@ -47,7 +32,7 @@ static bool fit_buffers(struct bench *bench, const struct scope *scope, struct e
     for (size_t i = 0; i < job->arg_count; i++) {
         bool stale = !bench->buffers[i].handle;
         for (size_t slot = 0; slot < job->parameter_count; slot++)
-            stale |= job->parameters[slot].visible && reads_slot(&job->args[i], slot) &&
+            stale |= job->parameters[slot].visible && arg_uses(&job->args[i], slot, 1) &&
                      !value_equal(scope->slots[slot], bench->scope.slots[slot]);
         if (stale && arg_has_contents(&job->args[i]) &&
             !buffer_fill(&bench->buffers[i], scope, bench->inputs, err)) {

@@ -25,8 +25,6 @@ struct entrant {
     double ms;          /* its latest time */
 };
 
-bool arg_has_contents(const struct arg *arg);
-
 /* Makes every buffer anew, without references. */
 bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err);
 

@@ -14,7 +14,7 @@ static void view_close(struct view *view)
     if (view->bytes)
         clEnqueueUnmapMemObject(view->queue, view->memory, view->bytes, 0, NULL, NULL);
 }
-#define AUTO_VIEW __attribute__((cleanup(view_close))) struct view
+#define AUTO_VIEW SCOPED(view_close) struct view
 
 static bool view_open(const struct buffer *buffer, cl_mem memory, cl_map_flags flags, size_t size,
                       struct view *out, struct error *err)

@@ -9,8 +9,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { LINK_FD = 3 };
-
 static json_t *list_devices(struct device *device, const struct message *request, struct buf *attached,
                             struct error *err)
 {
@@ -74,7 +72,7 @@ static bool serve_one(struct link *link, struct device *device, struct error *er
 int main(int argc, char **argv)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (argc < 2 || getppid() != strtol(argv[1], NULL, 10) || fcntl(LINK_FD, F_SETFD, FD_CLOEXEC) < 0) {
+    if (argc < 2 || getppid() != strtol(argv[1], NULL, 10) || fcntl(WORKER_FD, F_SETFD, FD_CLOEXEC) < 0) {
         fputs("hone-worker is started by honed, not by hand\n", stderr);
         return 2;
     }
@@ -83,7 +81,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", err.message);
         return 1;
     }
-    struct link link = {LINK_FD, LINK_MAX_MESSAGE};
+    struct link link = {WORKER_FD, LINK_MAX_MESSAGE};
     struct device device = {0};
     while (serve_one(&link, &device, &err))
         continue;

@@ -2,10 +2,10 @@
 #include "common/variant/config.h"
 #include "daemon/worker/bench.h"
 
-enum { SLOTS = 32, RERUNS = 2 };
+enum { RERUNS = 2 };
 
 static struct bench bench;
-static struct entrant entrants[SLOTS];
+static struct entrant entrants[WORKER_SLOTS];
 
 static bool map_data(const struct fill *fill, const json_t *paths, struct mapping *out, struct error *err)
 {
@@ -43,7 +43,7 @@ json_t *runner_setup(struct device *device, const struct message *request, struc
 
 static struct entrant *entrant_at(const json_t *slot)
 {
-    return &entrants[(size_t)json_integer_value(slot) % SLOTS];
+    return &entrants[(size_t)json_integer_value(slot) % WORKER_SLOTS];
 }
 
 /* Also takes the request's limits. */
@@ -138,8 +138,7 @@ json_t *runner_reference(struct device *device, const struct message *request, s
                 error_set(err, ERR_WRONG,
                           "it differs from its own rerun by more than the tolerance (%s): it has a race "
                           "or its order matters; raise \"tolerance\", or set that argument's \"check\" to "
-                          "\"sum\" or "
-                          "\"scratch\"",
+                          "\"sum\" or \"scratch\"",
                           err->message);
             return NULL;
         }

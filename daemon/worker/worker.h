@@ -1,26 +1,9 @@
-/* hone-worker: the only part of the daemon that loads a driver, and the process in which kernels run.
- *
- * It answers requests on descriptor 3, one at a time, until that closes. A request is {"method", ...}:
- *
- *   devices                                             -> devices
- *   open       device, target, headers?                 makes a context
- *   build      kernel, options, constants?, inspect?    -> digest, options, resources; or kernels, args
- *              (the source or module is attached)          (the binary is attached)
- *   weigh      options (the binary is attached)         -> load_ms
- *   setup      name, job, problem, data                 makes this a runner
- *   load       slot, config, options (the binary is attached)
- *   reference  slot, seed, signed, limits               -> notes
- *   check      slot, limits                             -> ms; or overran, with the reason
- *   time       slots, rounds, limits                    -> samples, a list for each slot
- *
- * NVIDIA's cache knows a binary only with the very options of its build, so "load" takes those of the reply.
- *
- * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the
- * process. After ERR_CRASHED, or ERR_DEVICE, the process is not to be trusted again. */
+/* hone-worker: the only part of the daemon that loads a driver, and the process in which kernels run. */
 #pragma once
 
 #include "common/ocl/ocl.h"
 #include "common/wire/link.h"
+#include "daemon/worker/protocol.h"
 
 struct device {
     cl_device_id id;

@@ -7,6 +7,7 @@
  *   --guard         what the library adds to a launch */
 #include "common/base/clock.h"
 #include "common/base/file.h"
+#include "common/base/sort.h"
 #include "tests/bench/launch_args.h"
 
 #include <dlfcn.h>
@@ -40,14 +41,9 @@ HONE_API cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel,
     return drivers(queue, kernel, dims, offset, global, local, wait_count, wait_list, event);
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double median(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, ascending);
+    sort_numbers(values, count);
     return values[count / 2];
 }
 

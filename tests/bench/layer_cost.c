@@ -4,6 +4,7 @@
  * The kernel is slow unless `d` is a constant, so a tuned variant is sure to exist. With the argument "tuned"
  * the direct kernel has that constant too, so that the device is as busy on both sides. */
 #include "common/base/clock.h"
+#include "common/base/sort.h"
 #include "common/ocl/ocl.h"
 
 #include <CL/cl_icd.h>
@@ -60,11 +61,6 @@ static double batch_us(const struct side *side, const cl_mem buffers[2])
     return us;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static cl_device_id gpu_or_any_device(void)
 {
     cl_device_id devices[TARGET_MAX_DEVICES];
@@ -109,7 +105,7 @@ int main(int argc, char **argv)
         for (size_t turn = 0; turn < 2; turn++)
             us[(rounds + turn) % 2][rounds] = batch_us(&sides[(rounds + turn) % 2], buffers);
     for (size_t side = 0; side < 2; side++)
-        qsort(us[side], rounds, sizeof(double), ascending);
+        sort_numbers(us[side], rounds);
     printf("{\"direct_us\": %.3f, \"layered_us\": %.3f, \"batches\": %zu}\n", us[0][rounds / 2],
            us[1][rounds / 2], rounds);
     return 0;

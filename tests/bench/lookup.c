@@ -4,6 +4,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/rng.h"
+#include "common/base/sort.h"
 #include "common/wire/link.h"
 #include "common/wire/places.h"
 
@@ -102,14 +103,9 @@ static bool look_up(const hone_job *wanted)
     return exact;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static json_t *summarize(double *seconds, size_t count)
 {
-    qsort(seconds, count, sizeof *seconds, ascending);
+    sort_numbers(seconds, count);
     return JSON("{s:f, s:f, s:f}", "median_us", 1e6 * seconds[count / 2], "p99_us",
                 1e6 * seconds[count * 99 / 100], "most_us", 1e6 * seconds[count - 1]);
 }

@@ -15,7 +15,7 @@ static const struct value slots[] = {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO(free) char *text = mem_dup(data, size);
-    __attribute__((cleanup(arena_clear))) struct arena arena = {0};
+    AUTO_ARENA arena = {0};
     struct error err = {0};
     struct value value;
     const struct expr *expr = expr_parse(&arena, text, names, COUNT(names), &err);

@@ -20,7 +20,7 @@ static void use_args(const struct job *job, const struct scope *scope, const str
         AUTO(free) void *out = mem_array(size, 1);
         if (arg->kind == ARG_VALUE)
             arg_value(job, i, scope, out, &err);
-        else if (arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE)
+        else if (arg_has_contents(arg))
             fill_write(job, i, &arg->fill, scope, &(struct fill_input){.file = file}, out, size, &err);
     }
 }

@@ -157,7 +157,7 @@ def test_a_plain_c_program_can_leave_its_tuning_to_the_daemon(hone):
     done, summary = under(hone, "--detach", *words)
     assert done.stdout.split("sum")[1] == hone.run(*words[1:], program=words[0]).stdout.split("sum")[1]
     assert (summary["matmul"]["launches"], summary["matmul"]["share"]) == (9, 1)
-    assert summary["jobs"] == [{"job": 1, "detached": True, "kernel": "matmul"}]
+    assert summary["jobs"] == [{"job": 1, "results": [], "detached": True, "kernel": "matmul"}]
     assert hone.json("jobs")["jobs"][0]["cause"] == "hone run"
 
 

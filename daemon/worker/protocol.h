@@ -1,0 +1,22 @@
+/* What honed asks of hone-worker.
+ *
+ * A worker answers requests on WORKER_FD, one at a time, until that closes. A request is {"method", ...}:
+ *
+ *   devices                                             -> devices
+ *   open       device, target, headers?                 makes a context
+ *   build      kernel, options, constants?, inspect?    -> digest, options, resources; or kernels, args
+ *              (the source or module is attached)          (the binary is attached)
+ *   weigh      options (the binary is attached)         -> load_ms
+ *   setup      name, job, problem, data                 makes this a runner
+ *   load       slot, config, options (the binary is attached)
+ *   reference  slot, seed, signed, limits               -> notes
+ *   check      slot, limits                             -> ms; or overran, with the reason
+ *   time       slots, rounds, limits                    -> samples, a list for each slot
+ *
+ * NVIDIA's cache knows a binary only with the very options of its build, so "load" takes those of the reply.
+ *
+ * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the
+ * process. After ERR_CRASHED, or ERR_DEVICE, the process is not to be trusted again. */
+#pragma once
+
+enum { WORKER_FD = 3, WORKER_SLOTS = 32 };
