@@ -1,9 +1,9 @@
 hone_module(core core ocl store wire variant ${CMAKE_DL_LIBS})
 hone_module(lib lib core Threads::Threads)
 
-file(GLOB report_parts CONFIGURE_DEPENDS cli/report/*)
+file(GLOB report_parts CONFIGURE_DEPENDS cli/results/page/*)
 hone_embed(${report_parts})
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(hone-cli ${cli_sources})
 set_target_properties(hone-cli PROPERTIES OUTPUT_NAME hone)
 target_link_libraries(hone-cli core)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/core/client.h"
-#include "common/target/target.h"
+#include "common/ocl/ocl.h"
 
 #include <stdio.h>
 
@@ -22,13 +22,14 @@ struct option {
 };
 
 struct command {
-    const char *name, *operands, *summary;
+    const char *name, *summary;
+    const char *operands; /* as --help shows them; NULL if it takes none */
     size_t least_operands, most_operands;
-    const char *options; /* names from options.c, separated by spaces */
+    bool wraps_program;               /* all from its first operand on are operands */
+    const char *shared_options;       /* names from options.c, separated by spaces; may be NULL */
+    const struct option *own_options; /* ends in {0}; may be NULL */
     json_t *(*run)(struct invocation *invocation, struct error *err);
     void (*print)(const json_t *output); /* may be NULL */
-    const struct option *own_options;    /* besides those; ends in {0}, and may be NULL */
-    bool wraps_program;                  /* all from its first operand on are operands */
 };
 
 /* Defined in the file that does the work. */
@@ -52,6 +53,8 @@ json_t *cli_problems(const struct invocation *invocation, const struct job *job,
 json_t *cli_selection(const char *word, struct error *err);
 /* The devices that this process sees. */
 bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, struct error *err);
+/* The first of those that --device selects. */
+bool cli_device(const struct invocation *invocation, cl_device_id *id, struct target *out, struct error *err);
 
 /* Follows a job to its end, showing progress on a terminal, and returns {"job", "results"}. A job that failed
  * is an error, or with some results an exit status. With `cancel`, Ctrl-C cancels the job. */

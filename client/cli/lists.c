@@ -1,6 +1,6 @@
 /* The commands that list results, devices and jobs. */
-#include "client/cli/stored.h"
-#include "client/cli/terminal.h"
+#include "client/cli/phrases.h"
+#include "client/cli/results/stored.h"
 
 #include <time.h>
 
@@ -22,7 +22,7 @@ static void print_list(const json_t *output)
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         table_cell(&table, "%s", show_member(result, "id"));
-        table_cell(&table, "%s%s", show_member(result, "kernel"), result_marks(result));
+        table_cell(&table, "%s%s", show_member(result, "kernel"), show_marks(result));
         table_cell(&table, "%s", show_pairs(json_object_get(result, "problem")));
         table_cell(&table, "%s", show_member(result, "device"));
         table_cell(&table, "%s", show_member(result, "driver"));
@@ -105,9 +105,24 @@ static const struct option list_options[] = {
     {0},
 };
 
-const struct command list_command = {"list",     "",          "List the stored results", 0, 0, "", run_list,
-                                     print_list, list_options};
-const struct command devices_command = {"devices",   "",           "List the OpenCL devices", 0, 0, "",
-                                        run_devices, print_devices};
-const struct command jobs_command = {"jobs",   "",        "List your queued and recent jobs", 0, 0, "",
-                                     run_jobs, print_jobs};
+const struct command list_command = {
+    .name = "list",
+    .summary = "List the stored results",
+    .own_options = list_options,
+    .run = run_list,
+    .print = print_list,
+};
+
+const struct command devices_command = {
+    .name = "devices",
+    .summary = "List the OpenCL devices",
+    .run = run_devices,
+    .print = print_devices,
+};
+
+const struct command jobs_command = {
+    .name = "jobs",
+    .summary = "List your queued and recent jobs",
+    .run = run_jobs,
+    .print = print_jobs,
+};

@@ -1,7 +1,6 @@
-/* `hone lookup`: what an application would be given. Like one, it asks for the devices that it sees itself.
- */
+/* `hone lookup`: what an application would be given. Like one, it asks for a device that it sees itself. */
 #include "client/cli/cli.h"
-#include "client/cli/terminal.h"
+#include "client/cli/phrases.h"
 #include "client/core/plan.h"
 #include "common/base/file.h"
 
@@ -9,17 +8,15 @@ static json_t *run_lookup(struct invocation *invocation, struct error *err)
 {
     AUTO(job_free) struct job *job = job_open(invocation->operands[0], err);
     AUTO_JSON *problems = job ? cli_problems(invocation, job, err) : NULL;
-    struct target devices[TARGET_MAX_DEVICES];
-    size_t count;
-    uint64_t selected;
-    if (!problems || !cli_local_devices(devices, &count, err) ||
-        !targets_select(devices, count, json_get_text(invocation->options, "device"), &selected, err))
+    struct target target;
+    cl_device_id device;
+    if (!problems || !cli_device(invocation, &device, &target, err))
         return NULL;
     AUTO(free) char *given = path_folder(invocation->operands[0]), *folder = realpath(given, NULL);
     struct question question = {job,
                                 folder ? folder : given,
                                 json_array_get(problems, 0),
-                                &devices[__builtin_ctzll(selected)],
+                                &target,
                                 true,
                                 json_get_bool(invocation->options, "reads-parameters")};
     struct error trouble;
@@ -50,19 +47,10 @@ static void print_lookup(const json_t *output)
     if (json_get_number(output, "speedup"))
         say(stdout, "speedup   %.2fx\n", json_get_number(output, "speedup"));
     say(stdout, "config    %s\n", show_pairs(json_object_get(output, "config")));
-    say(stdout, "global    %s\n", show_member(output, "global"));
-    say(stdout, "local     %s\n",
-        json_is_array(json_object_get(output, "local")) ? show_member(output, "local")
-                                                        : "the driver's choice");
+    say(stdout, "launch    %s\n", show_launch(output));
     const json_t *assumptions = json_object_get(output, "assumptions");
-    for (size_t i = 0; i < json_array_size(assumptions); i++) {
-        const json_t *assumption = json_array_get(assumptions, i);
-        if (json_object_get(assumption, "args"))
-            say(stdout, "assumes   no overlap of %s with any buffer\n", show_member(assumption, "args"));
-        else
-            say(stdout, "assumes   %s = %s\n", show_member(assumption, "arg"),
-                show_member(assumption, json_object_get(assumption, "value") ? "value" : "bytes"));
-    }
+    for (size_t i = 0; i < json_array_size(assumptions); i++)
+        say(stdout, "%-9s %s\n", i ? "" : "assumes", show_assumption(json_array_get(assumptions, i)));
 }
 
 static const struct option lookup_options[] = {
@@ -70,12 +58,14 @@ static const struct option lookup_options[] = {
     {0},
 };
 
-const struct command lookup_command = {"lookup",
-                                       "JOB",
-                                       "Show what an application would be served, or why nothing",
-                                       1,
-                                       1,
-                                       "device problem",
-                                       run_lookup,
-                                       print_lookup,
-                                       lookup_options};
+const struct command lookup_command = {
+    .name = "lookup",
+    .summary = "Show what an application would be served, or why nothing",
+    .operands = "JOB",
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared_options = "device problem",
+    .own_options = lookup_options,
+    .run = run_lookup,
+    .print = print_lookup,
+};

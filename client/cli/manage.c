@@ -114,8 +114,7 @@ static json_t *run_forget(struct invocation *invocation, struct error *err)
 
 static void print_forget(const json_t *output)
 {
-    say(stdout, "forgot %s result%s\n", show_member(output, "forgotten"),
-        json_get_int(output, "forgotten") == 1 ? "" : "s");
+    say(stdout, "forgot %s\n", show_count(json_get_int(output, "forgotten"), "result"));
 }
 
 static json_t *run_publish(struct invocation *invocation, struct error *err)
@@ -196,22 +195,77 @@ static const struct option forget_options[] = {
 };
 
 const struct command status_command = {
-    "status", "", "Say whether the daemon runs, without starting it", 0, 0, "", run_status, print_status};
+    .name = "status",
+    .summary = "Say whether the daemon runs, without starting it",
+    .run = run_status,
+    .print = print_status,
+};
+
 const struct command stop_command = {
-    "stop", "", "Stop the daemon; its jobs go on when it next starts", 0, 0, "", run_stop, print_stop};
-const struct command cancel_command = {"cancel",   "[NUMBER]...", "Cancel jobs, keeping their trials",
-                                       0,          SIZE_MAX,      "all",
-                                       run_cancel, print_cancel};
+    .name = "stop",
+    .summary = "Stop the daemon; its jobs go on when it next starts",
+    .run = run_stop,
+    .print = print_stop,
+};
+
+const struct command cancel_command = {
+    .name = "cancel",
+    .summary = "Cancel jobs, keeping their trials",
+    .operands = "[NUMBER]...",
+    .most_operands = SIZE_MAX,
+    .shared_options = "all",
+    .run = run_cancel,
+    .print = print_cancel,
+};
+
 const struct command forget_command = {
-    "forget",     "[ID | KERNEL | JOB]", "Remove results and their trials", 0, 1, "all", run_forget,
-    print_forget, forget_options};
+    .name = "forget",
+    .summary = "Remove results and their trials",
+    .operands = "[ID | KERNEL | JOB]",
+    .most_operands = 1,
+    .shared_options = "all",
+    .own_options = forget_options,
+    .run = run_forget,
+    .print = print_forget,
+};
+
 const struct command publish_command = {
-    "publish", "ID", "Serve a result to every user (administrators)", 1, 1, "", run_publish, print_publish};
+    .name = "publish",
+    .summary = "Serve a result to every user (administrators)",
+    .operands = "ID",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_publish,
+    .print = print_publish,
+};
+
 const struct command pause_command = {
-    "pause", "", "Hand the devices back until `hone resume`", 0, 0, "", run_pause, print_status};
-const struct command resume_command = {"resume",   "",          "Go on tuning after `hone pause`", 0, 0, "",
-                                       run_resume, print_status};
+    .name = "pause",
+    .summary = "Hand the devices back until `hone resume`",
+    .run = run_pause,
+    .print = print_status,
+};
+
+const struct command resume_command = {
+    .name = "resume",
+    .summary = "Go on tuning after `hone pause`",
+    .run = run_resume,
+    .print = print_status,
+};
+
 const struct command backup_command = {
-    "backup", "FILE", "Copy the live database to a new file", 1, 1, "", run_backup, print_backup};
+    .name = "backup",
+    .summary = "Copy the live database to a new file",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_backup,
+    .print = print_backup,
+};
+
 const struct command gc_command = {
-    "gc", "", "Remove the caches and data files that no job needs", 0, 0, "", run_gc, print_gc};
+    .name = "gc",
+    .summary = "Remove the caches and data files that no job needs",
+    .run = run_gc,
+    .print = print_gc,
+};

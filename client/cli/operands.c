@@ -2,7 +2,6 @@
 #include "client/cli/cli.h"
 
 #include "common/base/clock.h"
-#include "common/ocl/ocl.h"
 
 #define ANSWER_SECONDS 90.0
 
@@ -83,5 +82,20 @@ bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, str
     for (size_t i = 0; i < *count; i++)
         if (!ocl_describe(ids[i], &out[i], err))
             return false;
+    return true;
+}
+
+bool cli_device(const struct invocation *invocation, cl_device_id *id, struct target *out, struct error *err)
+{
+    struct target targets[TARGET_MAX_DEVICES];
+    cl_device_id ids[TARGET_MAX_DEVICES];
+    size_t count;
+    uint64_t selected;
+    if (!cli_local_devices(targets, &count, err) ||
+        !targets_select(targets, count, json_get_text(invocation->options, "device"), &selected, err))
+        return false;
+    ocl_list_devices(ids);
+    *id = ids[__builtin_ctzll(selected)];
+    *out = targets[__builtin_ctzll(selected)];
     return true;
 }

@@ -24,7 +24,7 @@ static const struct option universal[] = {
 static size_t list_options(const struct command *command, const struct option *out[MOST_OPTIONS])
 {
     size_t count = 0;
-    AUTO(free) char *names = str_format(" %s ", command->options);
+    AUTO(free) char *names = str_format(" %s ", command->shared_options ? command->shared_options : "");
     for (size_t i = 0; i < COUNT(shared); i++) {
         AUTO(free) char *name = str_format(" %s ", shared[i].name);
         if (strstr(names, name))
@@ -37,10 +37,17 @@ static size_t list_options(const struct command *command, const struct option *o
     return count;
 }
 
+/* The caller frees. */
+static char *synopsis(const struct command *command)
+{
+    return command->operands ? str_format("hone %s [OPTION]... %s", command->name, command->operands)
+                             : str_format("hone %s [OPTION]...", command->name);
+}
+
 static void print_help(const struct command *command)
 {
-    printf("Usage: hone %s [OPTION]...%s%s\n\n%s.\n\n", command->name, *command->operands ? " " : "",
-           command->operands, command->summary);
+    AUTO(free) char *line = synopsis(command);
+    printf("Usage: %s\n\n%s.\n\n", line, command->summary);
     const struct option *options[MOST_OPTIONS];
     for (size_t i = 0, count = list_options(command, options); i < count; i++) {
         AUTO(free) char *usage =
@@ -118,8 +125,7 @@ bool options_parse(const struct command *command, char **words, struct invocatio
         print_help(command);
         exit(0);
     }
-    if (out->operand_count < command->least_operands || out->operand_count > command->most_operands)
-        return FAIL(err, ERR_USAGE, "usage: hone %s [OPTION]...%s%s", command->name,
-                    *command->operands ? " " : "", command->operands);
-    return true;
+    AUTO(free) char *line = synopsis(command);
+    return (out->operand_count >= command->least_operands && out->operand_count <= command->most_operands) ||
+           FAIL(err, ERR_USAGE, "usage: %s", line);
 }

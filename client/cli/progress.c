@@ -1,6 +1,6 @@
 /* Following a job. On a terminal, a line for each device is redrawn in place. */
 #include "client/cli/cli.h"
-#include "client/cli/terminal.h"
+#include "client/cli/phrases.h"
 #include "common/base/clock.h"
 
 #include <math.h>
@@ -31,14 +31,10 @@ void progress_catch_interrupts(void)
 
 static char *describe(const json_t *task)
 {
-    json_int_t trials = 0;
-    const char *outcome;
-    json_t *count;
-    json_object_foreach (json_object_get(task, "trials"), outcome, count)
-        trials += json_integer_value(count);
     AUTO_BUF line = {0};
     double best = json_get_number(task, "best_ms"), baseline = json_get_number(task, "baseline_ms");
-    buf_printf(&line, "%s, %lld trials", show_member(task, "stage"), (long long)trials);
+    buf_printf(&line, "%s, %lld trials", show_member(task, "stage"),
+               (long long)outcomes_total(json_object_get(task, "trials")));
     if (best > 0 && baseline > 0)
         buf_printf(&line, ", best %s (%.2fx)", show_ms(best), baseline / best);
     buf_printf(&line, ", %.0f s left - %s", ceil(json_get_number(task, "seconds_left")),

@@ -37,7 +37,7 @@ void say(FILE *stream, const char *format, ...)
     fputs(text, stream);
 }
 
-static const char *keep(char *text)
+const char *show_owned(char *text)
 {
     static char *kept[SHOWN_AT_ONCE];
     static size_t next;
@@ -49,12 +49,12 @@ const char *show_ms(double ms)
 {
     if (!(ms > 0) || isinf(ms))
         return "-";
-    return keep(str_format("%.*f ms", (int)fmax(0, 3 - floor(log10(fmax(ms, 0.1)))), ms));
+    return show_owned(str_format("%.*f ms", (int)fmax(0, 3 - floor(log10(fmax(ms, 0.1)))), ms));
 }
 
 const char *show_count(int64_t count, const char *noun)
 {
-    return keep(str_format("%lld %s%s", (long long)count, noun, count == 1 ? "" : "s"));
+    return show_owned(str_format("%lld %s%s", (long long)count, noun, count == 1 ? "" : "s"));
 }
 
 static char *value_text(const json_t *value)
@@ -68,7 +68,7 @@ static char *value_text(const json_t *value)
 
 const char *show_value(const json_t *value)
 {
-    return keep(value_text(value));
+    return show_owned(value_text(value));
 }
 
 const char *show_member(const json_t *object, const char *key)
@@ -85,7 +85,7 @@ const char *show_pairs(const json_t *object)
         AUTO(free) char *text = value_text(value);
         buf_printf(&out, "%s%s=%s", out.size ? " " : "", name, text);
     }
-    return out.size ? keep(buf_take(&out)) : "-";
+    return out.size ? show_owned(buf_take(&out)) : "-";
 }
 
 void table_start(struct table *table, const char *headings)

@@ -9,7 +9,8 @@
 /* As fprintf, with control characters other than newline and tab shown as escapes. */
 void say(FILE *stream, const char *format, ...) PRINTF(2, 3);
 
-/* Each returns text that lasts for the next few calls. */
+/* Each returns text that lasts for the next few calls. This one takes text from the heap. */
+const char *show_owned(char *text);
 const char *show_ms(double ms);
 /* "1 trial", "2 trials". */
 const char *show_count(int64_t count, const char *noun);

@@ -1,7 +1,7 @@
 /* The commands that submit a job or follow one. */
-#include "client/cli/export.h"
-#include "client/cli/shard.h"
-#include "client/cli/terminal.h"
+#include "client/cli/fleet/shard.h"
+#include "client/cli/output.h"
+#include "client/cli/phrases.h"
 #include "common/base/file.h"
 #include "common/job/document.h"
 
@@ -96,26 +96,17 @@ static json_t *run_watch(struct invocation *invocation, struct error *err)
 
 static void print_heading(const json_t *result, bool first)
 {
-    const json_t *problem = json_object_get(result, "problem");
-    say(stdout, "%s%s%s%s on %s, driver %s\n", first ? "" : "\n", show_member(result, "kernel"),
-        json_object_size(problem) ? " " : "", json_object_size(problem) ? show_pairs(problem) : "",
-        show_member(result, "device"), show_member(result, "driver"));
+    say(stdout, "%s%s\n", first ? "" : "\n", show_place(result));
     say(stdout, "  baseline  %s\n", show_ms(json_get_number(result, "baseline_ms")));
 }
 
 static void print_trials(const json_t *result)
 {
-    AUTO_BUF counts = {0};
-    json_int_t total = 0;
-    const char *outcome;
-    json_t *count;
-    json_object_foreach (json_object_get(result, "trials"), outcome, count) {
-        total += json_integer_value(count);
-        if (json_integer_value(count))
-            buf_printf(&counts, "%s%s %s", counts.size ? ", " : " (", show_value(count), outcome);
-    }
-    say(stdout, "  trials    %lld%s%s in %.1f s", (long long)total, buf_text(&counts), counts.size ? ")" : "",
-        json_get_number(result, "seconds"));
+    const json_t *counts = json_object_get(result, "trials");
+    say(stdout, "  trials    %lld", (long long)outcomes_total(counts));
+    if (outcomes_total(counts))
+        say(stdout, " (%s)", show_outcomes(counts));
+    say(stdout, " in %.1f s", json_get_number(result, "seconds"));
     if (json_get_int(result, "reused"))
         say(stdout, ", and %s from before", show_member(result, "reused"));
     say(stdout, "; %s\n", show_member(result, "stopped"));
@@ -141,7 +132,7 @@ void summary_print(const json_t *output)
         print_trials(result);
     }
     if (json_object_get(output, "bundle"))
-        export_print(json_object_get(output, "bundle"));
+        output_print(json_object_get(output, "bundle"));
 }
 
 static void print_check(const json_t *output)
@@ -176,17 +167,34 @@ static const struct option tune_options[] = {
     {0},
 };
 
-const struct command tune_command = {"tune",
-                                     "JOB",
-                                     "Find a kernel's fastest config, and store it",
-                                     1,
-                                     1,
-                                     "device budget trials problem detach",
-                                     run_tune,
-                                     summary_print,
-                                     tune_options};
+const struct command tune_command = {
+    .name = "tune",
+    .summary = "Find a kernel's fastest config, and store it",
+    .operands = "JOB",
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared_options = "device budget trials problem detach",
+    .own_options = tune_options,
+    .run = run_tune,
+    .print = summary_print,
+};
+
 const struct command check_command = {
-    "check",   "JOB",      "Validate a job, run its baseline and list its knobs", 1, 1, "device problem",
-    run_check, print_check};
+    .name = "check",
+    .summary = "Validate a job, run its baseline and list its knobs",
+    .operands = "JOB",
+    .least_operands = 1,
+    .most_operands = 1,
+    .shared_options = "device problem",
+    .run = run_check,
+    .print = print_check,
+};
+
 const struct command watch_command = {
-    "watch", "[NUMBER]", "Follow a job, by default the latest", 0, 1, "", run_watch, summary_print};
+    .name = "watch",
+    .summary = "Follow a job, by default the latest",
+    .operands = "[NUMBER]",
+    .most_operands = 1,
+    .run = run_watch,
+    .print = summary_print,
+};

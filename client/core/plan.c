@@ -1,8 +1,6 @@
 #include "client/core/plan.h"
 
 #include "client/core/guard.h"
-#include "common/base/file.h"
-#include "common/base/text.h"
 #include "common/variant/config.h"
 
 #include <math.h>
@@ -194,29 +192,13 @@ bool plan_make(const struct question *question, const json_t *answer, const stru
     return take_variant(question, &baseline, unchanged, NULL, out->variants, err);
 }
 
-static void add_include_folder(struct buf *options, const char *base, const char *folder)
-{
-    AUTO(free) char *path = path_join(base, folder);
-    buf_printf(options, strchr(path, ' ') ? " -I \"%s\"" : " -I %s", path);
-}
-
-/* Only a computed include still needs the user's folders. */
 static char *build_options(const struct question *question, const struct served *served)
 {
     const struct job *job = question->job;
     AUTO(free) char *own = job_build_options(job, &served->scope);
     AUTO_BUF options = {0};
     buf_puts(&options, own);
-    if (job->source->headers) {
-        for (size_t i = 0; i < job->include_folder_count; i++)
-            add_include_folder(&options, question->folder, job->include_folders[i]);
-        const json_t *sources = json_object_get(job->document, "source");
-        for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
-            AUTO(free) char *folder =
-                path_folder(json_string_value(json_is_array(sources) ? json_array_get(sources, i) : sources));
-            add_include_folder(&options, question->folder, folder);
-        }
-    }
+    job_add_include_options(job, question->folder, &options);
     return buf_take(&options);
 }
 

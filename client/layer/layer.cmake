@@ -6,7 +6,7 @@ target_link_options(hone-layer PRIVATE -Wl,--as-needed -Wl,--exclude-libs,ALL -W
 install(TARGETS hone-layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hone)
 
 file(RELATIVE_PATH layer_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hone)
-set_source_files_properties(cli/run_program.c PROPERTIES COMPILE_DEFINITIONS HONE_LAYER_FROM_BIN="${layer_from_bin}")
+set_source_files_properties(cli/run/program.c PROPERTIES COMPILE_DEFINITIONS HONE_LAYER_FROM_BIN="${layer_from_bin}")
 target_sources(hone-cli PRIVATE layer/ledger.c)
 add_dependencies(hone-cli hone-layer)
 

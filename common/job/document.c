@@ -94,3 +94,22 @@ json_t *document_parse(const char *name, const char *text, size_t size, struct e
     }
     return document;
 }
+
+char *document_lay_out(const json_t *document)
+{
+    AUTO_BUF text = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)document, key, value) {
+        bool listed = str_eq(key, "args") && json_array_size(value);
+        buf_printf(&text, "%s\n  \"%s\": ", text.size ? "," : "{", key);
+        for (size_t i = 0; i < (listed ? json_array_size(value) : 1); i++) {
+            AUTO(free) char *item =
+                mem_must(json_dumps(listed ? json_array_get(value, i) : value, JSON_ENCODE_ANY));
+            buf_printf(&text, "%s%s", !listed ? "" : i ? ",\n    " : "[\n    ", item);
+        }
+        buf_puts(&text, listed ? "\n  ]" : "");
+    }
+    buf_puts(&text, "\n}\n");
+    return buf_take(&text);
+}

@@ -1,5 +1,7 @@
 #include "common/job/launch.h"
 
+#include "common/base/file.h"
+
 #include <assert.h>
 #include <inttypes.h>
 
@@ -238,4 +240,25 @@ char *job_build_options(const struct job *job, const struct scope *scope)
         value_print(scope->slots[i], &options);
     }
     return buf_take(&options);
+}
+
+void options_add_folder(struct buf *options, const char *folder)
+{
+    buf_printf(options, strpbrk(folder, " '") ? " -I \"%s\"" : " -I %s", folder);
+}
+
+void job_add_include_options(const struct job *job, const char *base, struct buf *options)
+{
+    if (!job->source->headers)
+        return;
+    for (size_t i = 0; i < job->include_folder_count; i++) {
+        AUTO(free) char *path = path_join(base, job->include_folders[i]);
+        options_add_folder(options, path);
+    }
+    const json_t *sources = json_object_get(job->document, "source");
+    for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
+        const json_t *source = json_is_array(sources) ? json_array_get(sources, i) : sources;
+        AUTO(free) char *folder = path_folder(json_string_value(source)), *path = path_join(base, folder);
+        options_add_folder(options, path);
+    }
 }

@@ -129,6 +129,9 @@ def test_output_follows_a_link_and_never_replaces_a_pipe(hone):
         assert "not a regular file" in hone.run(*words, "--output", "pipe", status=2).stderr
         hone.run(*words, "--output", "link")
         assert real.read_text()
+    assert "not a regular file" in hone.run("run", "--summary", "pipe", "true", status=1).stderr
+    hone.run("run", "--summary", "link", "true")
+    assert json.loads(real.read_text())["kernels"] == []
 
 
 def test_the_source_is_the_one_served_and_the_diff_patches_the_users_files(tuned, hone):

@@ -93,6 +93,13 @@ def test_macros_structs_indices_and_local_memory(shared):
     assert check(shared, "c/job.json", "--problem", "n=1000")["baseline_ms"] > 0
 
 
+def test_a_computed_include_is_found_in_an_include_folder(shared):
+    shared.write("e/headers/real.h", "typedef double DATA_TYPE;\n")
+    source = GEMM.replace("typedef float DATA_TYPE;", '#define NAME "real.h"\n#include NAME')
+    draft = shared.json("init", shared.write("e/gemm.cl", source), "--options", "-I e/headers")
+    assert draft["args"][0]["type"] == "double"
+
+
 IMAGES = """
 kernel void shade(read_only image2d_t in, write_only image2d_t out, sampler_t s, int width, int height,
                   global const float (*const gains)[3])

@@ -1,0 +1,148 @@
+/* `hone init`: drafts a job for a kernel's file, and saves it. */
+#include "client/cli/cli.h"
+#include "client/cli/init/draft.h"
+#include "client/cli/terminal.h"
+#include "common/base/file.h"
+#include "common/job/document.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The way from a folder to `path`, which is from the current one. The caller frees. */
+static char *path_from(const char *folder, const char *path)
+{
+    AUTO(free) char *start = realpath(folder, NULL), *end = realpath(path, NULL);
+    if (!start || !end)
+        return str_dup(path);
+    AUTO(free) char *from = str_format("%s/", str_eq(start, "/") ? "" : start), *to = str_format("%s/", end);
+    size_t shared = 0;
+    for (size_t i = 0; from[i] && from[i] == to[i]; i++)
+        shared = from[i] == '/' ? i + 1 : shared;
+    AUTO_BUF way = {0};
+    for (const char *at = from + shared; (at = strchr(at, '/')); at++)
+        buf_puts(&way, "../");
+    buf_puts(&way, to + shared);
+    return way.size ? mem_dup(way.data, way.size - 1) : str_dup(".");
+}
+
+/* The keys before "problem", with paths as a job in `folder` must give them. */
+static json_t *draft_head(const struct invocation *invocation, const struct job *job,
+                          const struct subject *subject, const char *folder)
+{
+    AUTO_JSON *sources = json_array();
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        AUTO(free) char *path = path_from(folder, invocation->operands[i]);
+        json_array_append_new(sources, json_from_text(path));
+    }
+    AUTO_BUF options = {0};
+    buf_printf(&options, "%s%s", job->options, buf_text(&subject->options));
+    for (size_t i = 0; i < job->include_folder_count; i++) {
+        AUTO(free) char *path = path_from(folder, job->include_folders[i]);
+        options_add_folder(&options, path);
+    }
+    return JSON("{s:O, s:s, s:o*}", "source",
+                json_array_size(sources) > 1 ? sources : json_array_get(sources, 0), "kernel",
+                subject->kernel, "options",
+                options.size ? json_from_text(options.data + (*options.data == ' ')) : NULL);
+}
+
+static bool save(const json_t *document, const char *path, bool asked, struct error *err)
+{
+    AUTO(free) char *text = document_lay_out(document);
+    AUTO_FD fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd >= 0 && fd_write(fd, text, strlen(text))) {
+        say(stderr, "hone: wrote %s; its sizes and values are guesses: set your own, then `hone check %s`\n",
+            path, path);
+        return true;
+    }
+    if (asked)
+        return FAIL_ERRNO(err, path);
+    say(stderr, "hone: note: the draft is not saved (%s: %m); --output names another file\n", path);
+    return true;
+}
+
+/* A job with only a source and options, both as seen from the current folder. */
+static struct job *open_source(const struct invocation *invocation, struct error *err)
+{
+    json_t *sources = json_array();
+    for (size_t i = 0; i < invocation->operand_count; i++)
+        json_array_append_new(sources, json_from_text(invocation->operands[i]));
+    const char *options = json_get_text(invocation->options, "options");
+    AUTO_JSON *contents = json_object();
+    AUTO_JSON *document = JSON("{s:o, s:s, s:o, s:[], s:i}", "source", sources, "kernel", "k", "options",
+                               json_from_text(options ? options : ""), "args", "global", 1);
+    const char *name = invocation->operands[invocation->operand_count - 1];
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        if (access(invocation->operands[i], R_OK) < 0) {
+            error_set(err, ERR_USAGE, "%s: %s", invocation->operands[i], strerror(errno));
+            return NULL;
+        }
+    }
+    return job_from_json(name, document, &(struct source_files){contents, "."}, err);
+}
+
+static bool inspect(const struct invocation *invocation, const struct job *job, struct subject *out,
+                    struct error *err)
+{
+    struct target target;
+    cl_device_id device;
+    if (!cli_device(invocation, &device, &target, err))
+        return false;
+    out->on_gpu = target.is_gpu;
+    if (job->is_spirv && !target.takes_spirv)
+        return FAIL(err, ERR_FAILED, "%s: %s does not take SPIR-V: choose another device", job->name,
+                    target.name);
+    return subject_inspect(job, json_get_text(invocation->options, "kernel"), device, out, err);
+}
+
+/* The caller frees. */
+static char *path_beside(const char *source)
+{
+    const char *dot = strrchr(basename(source), '.');
+    return str_format("%.*s.json", (int)(dot ? (size_t)(dot - source) : strlen(source)), source);
+}
+
+static json_t *run_init(struct invocation *invocation, struct error *err)
+{
+    AUTO(job_free) struct job *job = open_source(invocation, err);
+    SCOPED(subject_clear) struct subject subject = {0};
+    if (!job || !inspect(invocation, job, &subject, err))
+        return NULL;
+
+    struct stat status;
+    const char *asked = json_get_text(invocation->options, "output");
+    bool redirected = !asked && fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
+    AUTO(free) char *path = redirected ? realpath("/dev/stdout", NULL) : asked ? str_dup(asked) : NULL;
+    path = path ? path : path_beside(job->name);
+    AUTO(free) char *folder = path_folder(path);
+    AUTO_JSON *document = draft_head(invocation, job, &subject, folder);
+    draft_write(&subject, document);
+    return redirected || save(document, path, asked, err) ? TAKE(document) : NULL;
+}
+
+static void print_draft(const json_t *document)
+{
+    AUTO(free) char *text = document_lay_out(document);
+    say(stdout, "%s", text);
+}
+
+static const struct option init_options[] = {
+    {"kernel", "NAME", "which of the file's kernels"},
+    {"options", "TEXT", "build options, such as \"-DREAL=float -I include\""},
+    {"output", "FILE", "where to save the job, in place of beside the source"},
+    {0},
+};
+
+const struct command init_command = {
+    .name = "init",
+    .summary = "Draft a job from a kernel's signature",
+    .operands = "SOURCE...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .shared_options = "device",
+    .own_options = init_options,
+    .run = run_init,
+    .print = print_draft,
+};

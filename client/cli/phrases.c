@@ -1,0 +1,64 @@
+#include "client/cli/phrases.h"
+
+const char *show_place(const json_t *object)
+{
+    const json_t *problem = json_object_get(object, "problem");
+    bool sized = json_object_size(problem);
+    return show_owned(str_format("%s%s%s on %s, driver %s", show_member(object, "kernel"), sized ? " " : "",
+                                 sized ? show_pairs(problem) : "", show_member(object, "device"),
+                                 show_member(object, "driver")));
+}
+
+const char *show_marks(const json_t *result)
+{
+    static const char *const marks[2][3] = {
+        {"", " (published)", " (imported)"},
+        {" (reads parameters)", " (published, reads parameters)", " (imported, reads parameters)"},
+    };
+    int origin = json_get_bool(result, "published") ? 1 : 2 * json_get_bool(result, "imported");
+    return marks[json_get_bool(result, "reads_parameters")][origin];
+}
+
+const char *show_assumption(const json_t *assumption)
+{
+    if (json_object_get(assumption, "value"))
+        return show_owned(
+            str_format("%s is %s", show_member(assumption, "arg"), show_member(assumption, "value")));
+    if (json_object_get(assumption, "bytes"))
+        return show_owned(str_format("%s has the bytes %s", show_member(assumption, "arg"),
+                                     show_member(assumption, "bytes")));
+    AUTO_BUF text = {0};
+    const json_t *args = json_object_get(assumption, "args");
+    buf_puts(&text, "no other buffer overlaps");
+    for (size_t i = 0; i < json_array_size(args); i++)
+        buf_printf(&text, "%s %s", i ? "," : "", show_value(json_array_get(args, i)));
+    return show_owned(buf_take(&text));
+}
+
+const char *show_launch(const json_t *object)
+{
+    bool chosen = json_is_array(json_object_get(object, "local"));
+    return show_owned(str_format("global %s, local %s", show_member(object, "global"),
+                                 chosen ? show_member(object, "local") : "left to the driver"));
+}
+
+const char *show_outcomes(const json_t *counts)
+{
+    AUTO_BUF text = {0};
+    const char *outcome;
+    json_t *count;
+    json_object_foreach ((json_t *)counts, outcome, count)
+        if (json_integer_value(count))
+            buf_printf(&text, "%s%s %s", text.size ? ", " : "", show_value(count), outcome);
+    return show_owned(buf_take(&text));
+}
+
+int64_t outcomes_total(const json_t *counts)
+{
+    int64_t total = 0;
+    const char *outcome;
+    json_t *count;
+    json_object_foreach ((json_t *)counts, outcome, count)
+        total += json_integer_value(count);
+    return total;
+}

@@ -1,0 +1,171 @@
+#include "client/cli/results/diff.h"
+
+#include "common/base/buf.h"
+
+#include <ctype.h>
+
+enum { CONTEXT = 3 };
+
+struct span {
+    const char *text;
+    int length;
+};
+
+struct line {
+    struct span text, file;
+    long number;
+    bool changed;
+};
+
+struct lines {
+    struct line *list;
+    long count;
+};
+
+static bool span_equal(struct span a, struct span b)
+{
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+/* Moves `place` to where a #line directive says that the next line is. */
+static bool follow_directive(struct span line, struct line *place)
+{
+    if (!str_starts(line.text, "#line ") || !isdigit((unsigned char)line.text[strlen("#line ")]))
+        return false;
+    char *rest;
+    place->number = strtol(line.text + strlen("#line "), &rest, 10);
+    int left = line.length - (int)(rest - line.text);
+    if (left >= 3 && rest[1] == '"')
+        place->file = (struct span){rest + 2, left - 3};
+    return true;
+}
+
+static struct lines split(const char *text)
+{
+    struct lines lines = {0};
+    for (struct line next = {.file = {"", 0}, .number = 1}; *text;) {
+        next.text = (struct span){text, (int)strcspn(text, "\n")};
+        text += next.text.length + (text[next.text.length] != '\0');
+        if (follow_directive(next.text, &next))
+            continue;
+        PUSH(lines.list, lines.count) = next;
+        next.number++;
+    }
+    return lines;
+}
+
+/* Whether the best path to diagonal k in d steps ends by adding a line. `row` is for d - 1 steps. */
+static bool adds(const long *row, long d, long k)
+{
+    return k == -d || (k != d && row[k - 1] < row[k + 1]);
+}
+
+/* Myers's algorithm. The furthest x on diagonal k after d steps is at reach[d * d + d + k]. */
+static void mark_changes(struct lines *older, struct lines *newer)
+{
+    AUTO(free) long *reach = NULL;
+    size_t filled = 0;
+    long d = 0, k = 0;
+    for (;; k = k < d ? k + 1 : -++d) {
+        long x = 0;
+        if (d && (k + d) % 2 == 0) {
+            const long *row = reach + d * d - d;
+            x = adds(row, d, k) ? row[k + 1] : row[k - 1] + 1;
+        }
+        while ((k + d) % 2 == 0 && x < older->count && x >= k && x - k < newer->count &&
+               span_equal(older->list[x].text, newer->list[x - k].text))
+            x++;
+        PUSH(reach, filled) = x;
+        if ((k + d) % 2 == 0 && x == older->count && x - k == newer->count)
+            break;
+    }
+    for (; d > 0; d--) {
+        const long *row = reach + d * d - d;
+        bool added = adds(row, d, k);
+        k += added ? 1 : -1;
+        (added ? &newer->list[row[k] - k] : &older->list[row[k]])->changed = true;
+    }
+}
+
+/* A line of the diff, and the original line that it is or follows. */
+struct row {
+    char sign;
+    struct span text;
+    const struct line *place;
+};
+
+static size_t merge(const struct lines *older, const struct lines *newer, struct row **out)
+{
+    size_t count = 0;
+    for (long x = 0, y = 0; older->count && (x < older->count || y < newer->count);) {
+        struct row row;
+        if (x < older->count && older->list[x].changed) {
+            row = (struct row){'-', older->list[x].text, &older->list[x]};
+            x++;
+        } else if (y < newer->count && newer->list[y].changed) {
+            row = (struct row){'+', newer->list[y++].text, &older->list[MAX(x - 1, 0)]};
+        } else {
+            row = (struct row){' ', older->list[x].text, &older->list[x]};
+            x++, y++;
+        }
+        PUSH(*out, count) = row;
+    }
+    return count;
+}
+
+/* Whether a row goes on from the one before, in the same file. */
+static bool continues(const struct row *row)
+{
+    const struct line *here = row->place, *before = row[-1].place;
+    return here == before || (span_equal(here->file, before->file) && here->number == before->number + 1);
+}
+
+/* `shift` is how many lines the file has gained so far. */
+static void write_hunk(const struct row *first, const struct row *end, long *shift, struct buf *out)
+{
+    long old_count = 0, new_count = 0, start = first->place->number;
+    for (const struct row *row = first; row < end; row++) {
+        start = old_count || row->sign == '+' ? start : row->place->number;
+        old_count += row->sign != '+';
+        new_count += row->sign != '-';
+    }
+    buf_printf(out, "@@ -%ld,%ld +%ld,%ld @@\n", start, old_count, start + *shift, new_count);
+    *shift += new_count - old_count;
+    for (const struct row *row = first; row < end; row++)
+        buf_printf(out, "%c%.*s\n", row->sign, row->text.length, row->text.text);
+}
+
+char *diff_sources(const char *original, const char *variant)
+{
+    struct lines older = split(original), newer = split(variant);
+    mark_changes(&older, &newer);
+    AUTO(free) struct row *rows = NULL;
+    size_t count = merge(&older, &newer, &rows);
+    AUTO_BUF out = {0};
+    struct span file = {"", -1};
+    long shift = 0;
+    for (size_t at = 0; at < count; at++) {
+        if (rows[at].sign == ' ')
+            continue;
+        size_t change = at, first = at, end = at + 1;
+        while (first && at - first < CONTEXT && continues(&rows[first]))
+            first--;
+        for (; end < count && end - at <= 2 * CONTEXT + 1 && continues(&rows[end]); end++)
+            at = rows[end].sign == ' ' ? at : end;
+        /* patch takes uneven context to mean a file's start or end, which the edge of an include is not. */
+        size_t before = change - first, after = MIN(end - at - 1, CONTEXT);
+        if (before < after && (first || rows->place->number > 1))
+            after = before;
+        if (after < before && at + after + 1 < count)
+            before = after;
+        if (!span_equal(file, rows[at].place->file)) {
+            file = rows[at].place->file;
+            shift = 0;
+            buf_printf(&out, "--- %.*s\n+++ %.*s\n", file.length, file.text, file.length, file.text);
+        }
+        write_hunk(rows + change - before, rows + at + after + 1, &shift, &out);
+    }
+    free(older.list);
+    free(newer.list);
+    return buf_take(&out);
+}

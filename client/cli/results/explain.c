@@ -1,0 +1,41 @@
+#include "client/cli/results/explain.h"
+
+#include "client/cli/results/analysis.h"
+#include "client/cli/results/diff.h"
+
+static json_t *resources_of(const json_t *study, const json_t *config)
+{
+    const json_t *trials = json_object_get(study, "trials");
+    for (size_t i = 0; i < json_array_size(trials); i++)
+        if (json_equal(json_object_get(json_array_get(trials, i), "config"), config))
+            return json_object_get(json_array_get(trials, i), "resources");
+    return NULL;
+}
+
+void explain_with_study(json_t *result, const json_t *study)
+{
+    const json_t *knobs = json_object_get(study, "knobs");
+    AUTO_JSON *baseline = json_object();
+    for (size_t i = 0; i < json_array_size(knobs); i++) {
+        const json_t *knob = json_array_get(knobs, i);
+        if (str_eq(json_get_text(knob, "kind"), "parameter"))
+            json_object_set(baseline, json_get_text(knob, "name"), json_object_get(knob, "baseline"));
+    }
+    const json_t *best = json_object_get(json_array_get(json_object_get(result, "variants"), 0), "config");
+    json_object_update_new(result, JSON("{s:o, s:o, s:o, s:O?, s:O?}", "trials", analyse_outcomes(study),
+                                        "knobs", analyse_knobs(study), "failures", analyse_failures(study),
+                                        "resources", resources_of(study, best), "baseline_resources",
+                                        resources_of(study, baseline)));
+}
+
+void explain_with_job(json_t *result, const struct job *job)
+{
+    const json_t *variants = json_object_get(result, "variants");
+    const char *original = job ? job->source->text : NULL;
+    const char *edited = json_get_text(json_array_get(variants, 0), "source");
+    const char *source = edited ? edited : original;
+    AUTO(free) char *diff = original ? diff_sources(original, source) : NULL;
+    json_object_update_new(result, JSON("{s:s?, s:s?}", "source", source, "diff", diff));
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        json_object_del(json_array_get(variants, i), "source");
+}

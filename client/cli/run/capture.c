@@ -1,0 +1,58 @@
+/* `hone capture`: runs a program under the layer, and keeps what that captured as job folders. */
+#include "client/cli/run/run.h"
+#include "client/cli/terminal.h"
+#include "common/base/file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+/* Named for the kernel, and numbered where that name is taken: nothing that is there is replaced. */
+static char *keep(const struct pick *pick, const char *output, struct error *err)
+{
+    AUTO(free) char *first = path_join(output, pick->site->kernel);
+    AUTO(free) char *folder = str_dup(first);
+    for (int number = 2; mkdir(folder, 0700) < 0 && errno == EEXIST; number++) {
+        free(folder);
+        folder = str_format("%s-%d", first, number);
+    }
+    if (rename(pick->folder, folder) == 0)
+        return path_join(folder, JOB_FILE);
+    error_set_errno(err, folder);
+    return NULL;
+}
+
+static json_t *run_and_keep(struct invocation *invocation, struct error *err)
+{
+    const char *given = json_get_text(invocation->options, "output"), *output = given ? given : "captured";
+    AUTO_RUN run = {0};
+    if (!run_prepare(&run, invocation, output, false, err) || !run_program(&run, invocation, err))
+        return NULL;
+    run_pick(&run);
+    AUTO_JSON *summary = run_tell(&run);
+    json_t *jobs = json_array();
+    json_object_set_new(summary, "jobs", jobs);
+    for (size_t i = 0; i < run.pick_count; i++) {
+        AUTO(free) char *path = keep(&run.picks[i], output, err);
+        if (!path)
+            return NULL;
+        say(stderr, "%shone: wrote %s\n", i ? "" : "\n", path);
+        json_array_append_new(jobs, JSON("{s:o, s:o}", "kernel", json_from_text(run.picks[i].site->kernel),
+                                         "path", json_from_text(path)));
+    }
+    run_save_summary(invocation, summary);
+    return TAKE(summary);
+}
+
+static const struct option capture_options[] = {
+    {"output", "FOLDER", "where to put a folder for each job (captured)"}, RUN_OPTIONS, {0}};
+
+const struct command capture_command = {
+    .name = "capture",
+    .summary = "Run any OpenCL program, and write its kernels' launches as jobs",
+    .operands = "[--] PROGRAM [ARGUMENT]...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .wraps_program = true,
+    .own_options = capture_options,
+    .run = run_and_keep,
+};

@@ -1,0 +1,189 @@
+/* Runs a program under the layer, as if hone were not in between. */
+#include "client/cli/run/run.h"
+#include "client/cli/terminal.h"
+#include "common/base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define RUN_PREFIX ".run-"
+enum { DEFAULT_CAPTURE_MIB = 1024, MOST_CAPTURE_MIB = 1 << 30, STARTING_SECONDS = 60 };
+
+static void sweep(const char *parent)
+{
+    DIR *dir = opendir(parent);
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+        AUTO(free) char *path = path_join(parent, entry->d_name);
+        struct stat status;
+        if (str_starts(entry->d_name, RUN_PREFIX) && lstat(path, &status) == 0 &&
+            status.st_mtime < time(NULL) - STARTING_SECONDS && ledger_is_abandoned(path))
+            folder_remove(path);
+    }
+    if (dir)
+        closedir(dir);
+}
+
+bool run_prepare(struct run *run, const struct invocation *invocation, const char *parent, bool serve,
+                 struct error *err)
+{
+    if (!folder_make(parent, err))
+        return false;
+    /* The program may change its working folder. */
+    AUTO(free) char *real = realpath(parent, NULL);
+    AUTO(free) char *folder = real ? path_join(real, RUN_PREFIX "XXXXXX") : NULL;
+    if (!folder || !mkdtemp(folder))
+        return FAIL_ERRNO(err, parent);
+    sweep(real);
+    run->folder = TAKE(folder);
+    sighandler_t on_large_file = signal(SIGXFSZ, SIG_IGN);
+    run->ledger = ledger_create(run->folder, &run->lock, err);
+    signal(SIGXFSZ, on_large_file);
+    if (!run->ledger)
+        return false;
+    int64_t mib = json_get_int(invocation->options, "max-capture");
+    run->ledger->most_bytes = (uint64_t)(mib ? MIN(mib, MOST_CAPTURE_MIB) : DEFAULT_CAPTURE_MIB) << 20;
+    run->ledger->serve = serve;
+    return true;
+}
+
+void run_clear(struct run *run)
+{
+    ledger_close(run->ledger);
+    if (run->folder) {
+        folder_remove(run->folder);
+        fd_close_at(&run->lock);
+    }
+    for (size_t i = 0; i < run->pick_count; i++)
+        free(run->picks[i].folder);
+    free(run->picks);
+    free(run->folder);
+}
+
+/* In a build tree, or installed. */
+static char *find_layer(struct error *err)
+{
+    static const char *const steps[] = {"../lib", HONE_LAYER_FROM_BIN};
+    AUTO(free) char *self = realpath("/proc/self/exe", NULL);
+    AUTO(free) char *folder = path_folder(self ? self : "");
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        AUTO(free) char *path = str_format("%s/%s/" LAYER_FILE, folder, steps[i]);
+        AUTO(free) char *real = realpath(path, NULL);
+        if (real && !strchr(real, ':'))
+            return TAKE(real);
+        if (real) {
+            error_set(err, ERR_FAILED, "%s: OPENCL_LAYERS cannot hold a path with a colon: move hone", real);
+            return NULL;
+        }
+    }
+    error_set(err, ERR_NOT_FOUND, LAYER_FILE " is not in %s/" HONE_LAYER_FROM_BIN ": install hone again",
+              folder);
+    return NULL;
+}
+
+/* So that a daemon which this process starts has no part in it. The user's other layers stay. */
+static void leave_layer(void)
+{
+    const char *given = getenv("OPENCL_LAYERS");
+    AUTO(free) char *copy = str_dup(given ? given : "");
+    AUTO_BUF others = {0};
+    for (char *rest = copy, *layer; (layer = strsep(&rest, ":"));)
+        if (*layer && !str_ends(layer, LAYER_FILE))
+            buf_printf(&others, "%s%s", others.size ? ":" : "", layer);
+    if (others.size)
+        setenv("OPENCL_LAYERS", others.data, true);
+    else
+        unsetenv("OPENCL_LAYERS");
+    unsetenv(LEDGER_VARIABLE);
+}
+
+static _Noreturn void become(const struct run *run, const char *layer, char *const *words)
+{
+    /* The last layer in the list is the one next to the program. */
+    const char *others = getenv("OPENCL_LAYERS");
+    AUTO(free) char *layers = str_format("%s%s%s", others ? others : "", others ? ":" : "", layer);
+    setenv("OPENCL_LAYERS", layers, true);
+    if (run->ledger)
+        setenv(LEDGER_VARIABLE, run->folder, true);
+    execvp(words[0], words);
+    int status = errno == ENOENT ? 127 : 126; /* as a shell has them */
+    say(stderr, "hone: %s: %m\n", words[0]);
+    if (run->ledger)
+        run->ledger->unstarted = true;
+    _exit(status);
+}
+
+/* A terminal's own signals have reached the program already, but for a hang-up. */
+static int relay_until_end(pid_t child, const sigset_t *signals)
+{
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(signals, &info);
+        bool is_from_another = number > 0 && info.si_code <= 0 && info.si_pid != child;
+        if (number != SIGCHLD && (is_from_another || number == SIGHUP))
+            kill(child, number);
+    }
+    return status;
+}
+
+static int fatal_signal;
+
+static void die_likewise(void)
+{
+    fflush(NULL);
+    /* The core that matters is the program's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(fatal_signal, SIG_DFL);
+    raise(fatal_signal);
+}
+
+bool run_program(struct run *run, struct invocation *invocation, struct error *err)
+{
+    static const int relayed[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
+    AUTO(free) char *layer = find_layer(err);
+    if (!layer)
+        return false;
+    leave_layer();
+    AUTO(free) char **words = NEW_ARRAY(char *, invocation->operand_count + 1);
+    memcpy(words, invocation->operands, invocation->operand_count * sizeof *words);
+
+    sigset_t signals, before;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT(relayed); i++)
+        sigaddset(&signals, relayed[i]);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be relayed */
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        become(run, layer, words);
+    }
+    if (child < 0)
+        return FAIL_ERRNO(err, words[0]);
+    int status = relay_until_end(child, &signals);
+    /* What is still pending was meant for the program. */
+    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    /* A reader that has gone must not change the exit status. */
+    signal(SIGPIPE, SIG_IGN);
+
+    run->was_killed = WIFSIGNALED(status);
+    invocation->exit_status = run->was_killed ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (run->was_killed) {
+        fatal_signal = WTERMSIG(status);
+        atexit(die_likewise);
+    }
+    return true;
+}
