@@ -80,6 +80,11 @@ double judge_gain(const struct samples *a, const struct samples *b)
     return samples_median(&gains);
 }
 
+double judge_time_beside(const struct samples *a, const struct samples *b)
+{
+    return samples_median(b) / judge_gain(a, b);
+}
+
 /* A sign test: it assumes nothing of the noise, which on a busy host is far from normal. */
 static bool wins_beyond_chance(const struct samples *gains)
 {

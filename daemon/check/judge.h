@@ -24,6 +24,9 @@ size_t judge_more_runs(const struct samples *samples, double best_ms, bool on_cp
 
 /* How many times faster `a` is: the median of the ratios. */
 double judge_gain(const struct samples *a, const struct samples *b);
+/* The time of `a` on the scale of `b`'s median. Its own median may come from other rounds than that one, and
+ * under drift a clear winner could then read as the slower. */
+double judge_time_beside(const struct samples *a, const struct samples *b);
 /* Whether `a` is faster than `b` by at least 2%, and by more than chance would give once in a hundred. */
 bool judge_beats(const struct samples *a, const struct samples *b);
 /* Whether `with` is worth an assumption that `without` does not need. */

@@ -84,7 +84,7 @@ static bool make_draft(struct task *task, const struct verdict *verdict, struct 
                                      run->stored.id,
                                      samples_median(&verdict->baseline_samples),
                                      samples_spread(&verdict->baseline_samples),
-                                     samples_median(&verdict->best_samples),
+                                     judge_time_beside(&verdict->best_samples, &verdict->baseline_samples),
                                      samples_spread(&verdict->best_samples),
                                      list_changes(task->knobs, verdict)};
     const struct trial *order[] = {verdict->best, verdict->plain, verdict->fallback};

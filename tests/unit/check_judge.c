@@ -29,6 +29,16 @@ TEST(few_rounds_settle_only_a_plain_gain)
     assert_false(judge_beats(TIMES(1, 1), &tens));
 }
 
+TEST(a_winner_never_reads_as_the_slower)
+{
+    /* The device slows down in the sixth round, between the two. */
+    const struct samples *best = TIMES(8, 8, 8, 8, 8, 24, 24, 24, 24, 24, 24);
+    const struct samples *baseline = TIMES(10, 10, 10, 10, 10, 10, 30, 30, 30, 30, 30);
+    assert_true(judge_beats(best, baseline) && samples_median(best) > samples_median(baseline));
+    assert_true(judge_time_beside(best, baseline) == 8);
+    assert_true(judge_time_beside(baseline, baseline) == 10);
+}
+
 TEST(drift_cancels)
 {
     assert_true(judge_beats(TIMES(9, 18, 27, 36, 45, 54, 63), TIMES(10, 20, 30, 40, 50, 60, 70)));
