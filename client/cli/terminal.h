@@ -21,8 +21,8 @@ const char *show_value(const json_t *value);
 /* A member of an object, as show_value. */
 const char *show_member(const json_t *object, const char *key);
 
-/* Starts as {0}. The first row is the heading; a heading that starts with '>' aligns its column to the right.
- */
+/* Starts as {0}. The first row is the heading; a heading that starts with '>' aligns its column to
+ * the right. */
 struct table {
     char **cells;
     size_t count, columns;

@@ -165,7 +165,7 @@ const char *guard_problem(const struct guard *guard, const struct given *args)
     return NULL;
 }
 
-const char *guard_assumptions(const struct guard *guard, size_t variant, const struct given *args)
+static const char *broken_assumption(const struct guard *guard, size_t variant, const struct given *args)
 {
     size_t count = guard->job->arg_count;
     for (size_t i = 0; i < count; i++) {
@@ -173,9 +173,17 @@ const char *guard_assumptions(const struct guard *guard, size_t variant, const s
         if (constant && !same_value(&guard->job->args[i].type, constant, args[i].bytes))
             return "a scalar is not the constant that was compiled in";
         for (size_t j = 0; guard->args[i].under[variant].apart && j < count; j++)
-            if (j != i && args[i].root == args[j].root && args[i].begin < args[j].end &&
-                args[j].begin < args[i].end)
+            if (j != i && given_overlap(&args[i], &args[j]))
                 return "two buffers overlap";
     }
     return NULL;
+}
+
+size_t guard_choose(const struct guard *guard, const struct given *args, const char **why)
+{
+    size_t variant = 0;
+    for (const char *broken; variant < guard->baseline && (broken = broken_assumption(guard, variant, args));
+         variant++)
+        *why = broken;
+    return variant;
 }

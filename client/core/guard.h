@@ -27,7 +27,13 @@ size_t guard_local_size(const struct guard *guard, size_t variant, size_t arg);
 /* Notes where the memory object in `given->bytes` lies. */
 void given_locate(struct given *given, bool is_image);
 
+static inline bool given_overlap(const struct given *a, const struct given *b)
+{
+    return a->root == b->root && a->begin < b->end && b->begin < a->end;
+}
+
 /* NULL if the arguments are those of the plan's problem; or else a static sentence on what differs. */
 const char *guard_problem(const struct guard *guard, const struct given *args);
-/* The same for a variant's assumptions. */
-const char *guard_assumptions(const struct guard *guard, size_t variant, const struct given *args);
+/* For arguments that are the problem's: the first variant whose assumptions hold, at worst the baseline. If
+ * it passes one over, `*why` becomes a static sentence on the last assumption that failed. */
+size_t guard_choose(const struct guard *guard, const struct given *args, const char **why);

@@ -1,77 +1,29 @@
 #include "client/layer/describe.h"
 
 #include "common/base/text.h"
-
-#define NAMED(prefix, name) \
-    {                       \
-        prefix##name, #name \
-    }
-
-struct named {
-    cl_uint number;
-    const char *name;
-};
-
-static const struct {
-    const char *scalar;
-    cl_channel_type plain, normalized;
-} channel_types[] = {
-    {"char", CL_SIGNED_INT8, CL_SNORM_INT8},
-    {"uchar", CL_UNSIGNED_INT8, CL_UNORM_INT8},
-    {"short", CL_SIGNED_INT16, CL_SNORM_INT16},
-    {"ushort", CL_UNSIGNED_INT16, CL_UNORM_INT16},
-    {"int", CL_SIGNED_INT32},
-    {"uint", CL_UNSIGNED_INT32},
-    {"half", CL_HALF_FLOAT},
-    {"float", CL_FLOAT},
-};
-
-static const struct named channel_orders[] = {
-    NAMED(CL_, R),         NAMED(CL_, A),
-    NAMED(CL_, INTENSITY), NAMED(CL_, LUMINANCE),
-    NAMED(CL_, DEPTH),     NAMED(CL_, RG),
-    NAMED(CL_, RA),        NAMED(CL_, RGBA),
-    NAMED(CL_, BGRA),      NAMED(CL_, ARGB),
-    NAMED(CL_, ABGR),      NAMED(CL_, sRGBA),
-    NAMED(CL_, sBGRA),     {0},
-};
-
-static const struct named addressings[] = {
-    {CL_ADDRESS_NONE, "none"},
-    {CL_ADDRESS_CLAMP_TO_EDGE, "clamp_to_edge"},
-    {CL_ADDRESS_CLAMP, "clamp"},
-    {CL_ADDRESS_REPEAT, "repeat"},
-    {CL_ADDRESS_MIRRORED_REPEAT, "mirrored_repeat"},
-    {0},
-};
-
-static const char *name_of(const struct named *table, cl_uint number)
-{
-    while (table->name && table->number != number)
-        table++;
-    return table->name;
-}
+#include "common/job/image.h"
 
 /* One argument, as declared and as given. */
 struct subject {
     size_t index;
-    char name[256], type[256];
-    cl_kernel_arg_address_qualifier space;
+    const char *name, *type, *space;
     const struct given *given;
     struct description *description;
     struct arena *arena;
 };
 
-static bool read_declaration(cl_kernel kernel, struct subject *arg)
+/* As ocl_kernel_args gives them; NULL unless the driver tells of every one. */
+static json_t *declarations_of(cl_kernel kernel)
 {
-    cl_uint i = arg->index;
-    return clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_NAME, sizeof arg->name, arg->name, NULL) ==
-               CL_SUCCESS &&
-           clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_TYPE_NAME, sizeof arg->type, arg->type, NULL) ==
-               CL_SUCCESS &&
-           clGetKernelArgInfo(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof arg->space, &arg->space,
-                              NULL) == CL_SUCCESS &&
-           *arg->name && *arg->type && !strchr(arg->name, '/');
+    struct error ignored;
+    AUTO_JSON *declared = ocl_kernel_args(kernel, &ignored);
+    for (size_t i = 0; i < json_array_size(declared); i++) {
+        const json_t *arg = json_array_get(declared, i);
+        const char *name = json_get_text(arg, "name");
+        if (!*name || strchr(name, '/') || !*json_get_text(arg, "type") || !*json_get_text(arg, "space"))
+            return NULL;
+    }
+    return TAKE(declared);
 }
 
 static cl_kernel make_probe(const struct routine *routine, cl_device_id device, struct error *err)
@@ -124,20 +76,19 @@ static json_t *describe_image(const struct subject *arg, cl_mem memory, size_t d
 {
     struct content content = {arg->index, memory, .region = {1, 1, 1}};
     cl_image_format format = {0};
-    size_t pixel = 0, row = 0;
+    size_t pixel = 0;
     clGetImageInfo(memory, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
     clGetImageInfo(memory, CL_IMAGE_ELEMENT_SIZE, sizeof pixel, &pixel, NULL);
     cl_channel_type channel = format.image_channel_data_type;
-    while (row < COUNT(channel_types) && channel_types[row].plain != channel &&
-           channel_types[row].normalized != channel)
-        row++;
-    const char *order = name_of(channel_orders, format.image_channel_order);
-    struct type lane;
-    if (!order || row == COUNT(channel_types) ||
-        !type_from_name(arg->arena, channel_types[row].scalar, &lane))
+    enum scalar scalar = 0;
+    while (scalar < SCALAR_KINDS && channel_types[scalar].plain != channel &&
+           channel_types[scalar].normalized != channel)
+        scalar++;
+    const char *order = image_word_name(channel_orders, format.image_channel_order);
+    if (!order || scalar == SCALAR_KINDS)
         return NULL;
-    AUTO(free) char *type =
-        pixel > lane.size ? str_format("%s%zu", lane.name, pixel / lane.size) : str_dup(lane.name);
+    size_t lanes = pixel / scalar_size(scalar);
+    AUTO(free) char *type = str_format(lanes > 1 ? "%s%zu" : "%s", scalar_name(scalar), lanes);
     json_t *sizes = json_array();
     content.size = pixel;
     for (size_t i = 0; i < dims; i++) {
@@ -147,7 +98,7 @@ static json_t *describe_image(const struct subject *arg, cl_mem memory, size_t d
     }
     PUSH(arg->description->contents, arg->description->content_count) = content;
     return JSON("{s:s, s:o, s:b, s:s}", "type", type, "image", sizes, "normalized",
-                channel_types[row].normalized == channel, "channels", order);
+                channel_types[scalar].normalized == channel, "channels", order);
 }
 
 static json_t *describe_sampler(cl_sampler sampler)
@@ -158,10 +109,11 @@ static json_t *describe_sampler(cl_sampler sampler)
     clGetSamplerInfo(sampler, CL_SAMPLER_NORMALIZED_COORDS, sizeof normalized, &normalized, NULL);
     clGetSamplerInfo(sampler, CL_SAMPLER_ADDRESSING_MODE, sizeof addressing, &addressing, NULL);
     clGetSamplerInfo(sampler, CL_SAMPLER_FILTER_MODE, sizeof filter, &filter, NULL);
-    const char *name = name_of(addressings, addressing);
-    return name ? JSON("{s:{s:b, s:s, s:s}}", "sampler", "normalized", normalized, "addressing", name,
-                       "filter", filter == CL_FILTER_LINEAR ? "linear" : "nearest")
-                : NULL;
+    const char *addressing_name = image_word_name(sampler_addressings, addressing);
+    const char *filter_name = image_word_name(sampler_filters, filter);
+    return addressing_name && filter_name ? JSON("{s:{s:b, s:s, s:s}}", "sampler", "normalized", normalized,
+                                                 "addressing", addressing_name, "filter", filter_name)
+                                          : NULL;
 }
 
 static json_t *describe_value(const struct subject *arg)
@@ -176,12 +128,12 @@ static json_t *describe_value(const struct subject *arg)
 static json_t *describe_arg(const struct subject *arg, bool is_null)
 {
     size_t size = arg->given->size;
-    if (arg->space == CL_KERNEL_ARG_ADDRESS_LOCAL)
+    if (str_eq(arg->space, "local"))
         return describe_block(arg, "local", &size);
     bool is_sampler = str_eq(arg->type, "sampler_t");
     if (is_null || str_eq(arg->type, "queue_t"))
         return NULL;
-    if (arg->space == CL_KERNEL_ARG_ADDRESS_PRIVATE && !is_sampler && !str_starts(arg->type, "image"))
+    if (str_eq(arg->space, "private") && !is_sampler && !str_starts(arg->type, "image"))
         return describe_value(arg);
     void *handle;
     memcpy(&handle, arg->given->bytes, sizeof handle);
@@ -198,23 +150,32 @@ bool describe_args(const struct kernel *kernel, cl_device_id device, struct desc
                    struct error *err)
 {
     AUTO_ARENA arena = {0};
-    AUTO(clReleaseKernel) cl_kernel probe = NULL;
     out->args = json_array();
+    AUTO_JSON *declared = declarations_of(kernel->registered.handle);
+    if (!declared) {
+        AUTO(clReleaseKernel) cl_kernel probe = make_probe(kernel->routine, device, err);
+        if (!probe)
+            return FAIL_AT(err, "its source does not build by itself");
+        declared = declarations_of(probe);
+    }
+    if (json_array_size(declared) != kernel->routine->arg_count)
+        return FAIL(err, ERR_FAILED, "the driver does not tell its arguments' types");
     for (size_t i = 0; i < kernel->routine->arg_count; i++) {
-        struct subject arg = {i, .given = &kernel->args[i], out, &arena};
+        const json_t *declaration = json_array_get(declared, i);
+        struct subject arg = {i,
+                              json_get_text(declaration, "name"),
+                              json_get_text(declaration, "type"),
+                              json_get_text(declaration, "space"),
+                              &kernel->args[i],
+                              out,
+                              &arena};
         if (!arg.given->is_set)
             return FAIL(err, ERR_FAILED, "argument %zu is not set", i);
-        if (!read_declaration(kernel->registered.handle, &arg)) {
-            if (!probe && !(probe = make_probe(kernel->routine, device, err)))
-                return FAIL_AT(err, "its source does not build by itself");
-            if (!read_declaration(probe, &arg))
-                return FAIL(err, ERR_FAILED, "the driver does not tell its arguments' types");
-        }
         AUTO_JSON *parts = describe_arg(&arg, kernel->slots[i].is_null);
         if (!parts)
             return FAIL(err, ERR_FAILED, "`%s %s` is NULL, or of a kind that no job can have", arg.type,
                         arg.name);
-        json_t *json = JSON("{s:o}", "name", json_from_text(arg.name));
+        json_t *json = JSON("{s:s}", "name", arg.name);
         json_object_update(json, parts);
         json_array_append_new(out->args, json);
     }

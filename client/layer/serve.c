@@ -12,8 +12,7 @@ static bool has_kinds_of(const struct job *job, struct kernel *kernel)
     for (size_t i = 0; i < job->arg_count; i++) {
         const struct arg *arg = &job->args[i];
         const struct given *given = &kernel->args[i];
-        bool is_memory = arg_has_contents(arg);
-        if (!given->is_set || (is_memory && !kernel_locate(kernel, i, arg->kind == ARG_IMAGE)) ||
+        if (!given->is_set || (arg_has_contents(arg) && !kernel_locate(kernel, i, arg->kind == ARG_IMAGE)) ||
             (arg->kind == ARG_VALUE && (given->size != arg->type.size || kernel->slots[i].is_null)))
             return false;
     }
@@ -32,15 +31,10 @@ void serve_choose(struct spot *spot, struct kernel *kernel)
             spot->why = spot->offer ? spot->why : why;
             continue;
         }
-        size_t variant = 0;
         spot->why = "nothing beat the kernel as it is written";
-        for (;
-             variant + 1 < loadout->count && (why = guard_assumptions(loadout->guard, variant, kernel->args));
-             variant++)
-            spot->why = why;
         spot->offer = offer;
-        spot->variant = variant;
-        if (variant + 1 < loadout->count)
+        spot->variant = guard_choose(loadout->guard, kernel->args, &spot->why);
+        if (spot->variant + 1 < loadout->count)
             return;
     }
 }

@@ -9,6 +9,6 @@ struct snapshot;
  * Otherwise it has waited for the commands before the launch, and saved the launch's inputs. */
 struct snapshot *snapshot_begin(struct site *site, struct kernel *kernel, cl_device_id device,
                                 const struct range *range, const struct enqueue *call);
-/* Waits for the launch and saves its outputs. `launch` is NULL if the driver refused it. Frees the snapshot.
- */
+/* Waits for the launch and saves its outputs. `launch` is NULL if the driver refused it. Frees
+ * the snapshot. */
 void snapshot_end(struct snapshot *snapshot, cl_event launch);

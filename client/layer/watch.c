@@ -16,7 +16,7 @@ void watch_overlaps(struct site *site, struct kernel *kernel)
         if (!(site->traits[i] & TRAIT_MEMORY) || !kernel_locate(kernel, i, site->traits[i] & TRAIT_IMAGE))
             continue;
         for (size_t j = 0; j < i; j++) {
-            if (args[i].root == args[j].root && args[i].begin < args[j].end && args[j].begin < args[i].end) {
+            if (given_overlap(&args[i], &args[j])) {
                 site->traits[i] |= TRAIT_OVERLAPS;
                 site->traits[j] |= TRAIT_OVERLAPS;
             }

@@ -48,8 +48,8 @@ static void await_threads(void)
 static void count_in(bool uses_driver)
 {
     pthread_mutex_lock(&threads.mutex);
-    /* Handlers run newest first and a driver adds its own as it goes, so the first few threads each add one.
-     */
+    /* Handlers run newest first and a driver adds its own as it goes, so the first few threads each
+     * add one. */
     if (threads.exit_handlers < MOST_EXIT_HANDLERS && atexit(await_threads) == 0)
         threads.exit_handlers++;
     if (atomic_exchange(&threads.process, getpid()) != getpid())

@@ -121,12 +121,7 @@ static void choose(hone_kernel *kernel)
 {
     const struct loadout *loadout = kernel->loadout;
     const char *why = guard_problem(loadout->guard, kernel->args);
-    kernel->chosen = why ? loadout->count - 1 : 0;
-    for (const char *broken; kernel->chosen + 1 < loadout->count &&
-                             (broken = guard_assumptions(loadout->guard, kernel->chosen, kernel->args));) {
-        why = broken;
-        kernel->chosen++;
-    }
+    kernel->chosen = why ? loadout->count - 1 : guard_choose(loadout->guard, kernel->args, &why);
     kernel->chosen_why = why && loadout->count > 1 ? why : "";
 }
 
@@ -211,8 +206,8 @@ cl_int hone_enqueue(hone_kernel *kernel, cl_command_queue queue, cl_uint wait_co
     return status;
 }
 
-/* The job's own sizes; or, where the job leaves the work-group size open, the one that the kernel requires.
- */
+/* The job's own sizes; or, where the job leaves the work-group size open, the one that the
+ * kernel requires. */
 static bool is_jobs_range(struct loadout *loadout, const struct range *range)
 {
     struct range own = loadout->config->plan.variants[loadout->count - 1].range;
@@ -230,12 +225,7 @@ cl_int hone_enqueue_range(hone_kernel *kernel, cl_command_queue queue, cl_uint d
     if (dims < 1 || dims > 3 || !global)
         return refuse(global ? CL_INVALID_WORK_DIMENSION : CL_INVALID_GLOBAL_WORK_SIZE,
                       "a launch needs 1 to 3 global sizes");
-    struct range range = {dims};
-    for (size_t i = 0; i < 3; i++) {
-        range.global[i] = i < dims ? global[i] : 1;
-        range.offset[i] = i < dims && offset ? offset[i] : 0;
-        range.local[i] = !local ? 0 : i < dims ? local[i] : 1;
-    }
+    struct range range = range_from_call(dims, offset, global, local);
     pthread_mutex_lock(&kernel->mutex);
     struct launch launch = {queue, is_jobs_range(kernel->loadout, &range) ? NULL : &range, wait_count,
                             wait_list, event};

@@ -125,6 +125,17 @@ static bool eval_sizes(const struct job *job, const struct scope *scope, const c
     return true;
 }
 
+struct range range_from_call(size_t dims, const size_t *offset, const size_t *global, const size_t *local)
+{
+    struct range range = {dims};
+    for (size_t i = 0; i < 3; i++) {
+        range.global[i] = i < dims ? global[i] : 1;
+        range.offset[i] = i < dims && offset ? offset[i] : 0;
+        range.local[i] = !local ? 0 : i < dims ? local[i] : 1;
+    }
+    return range;
+}
+
 bool range_eval(const struct job *job, const struct scope *scope, struct range *out, struct error *err)
 {
     size_t unit = job->local[0] != NULL;

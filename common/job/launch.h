@@ -39,10 +39,12 @@ struct range {
     size_t local[3];             /* all 0 where the driver chooses; else 1 beyond `dims` */
 };
 
+/* From the arguments of clEnqueueNDRangeKernel, with 1 to 3 dimensions. `offset` and `local` may be NULL. */
+struct range range_from_call(size_t dims, const size_t *offset, const size_t *global, const size_t *local);
 /* Sizes must be whole and positive. Whether they suit the device is range_check's question. */
 bool range_eval(const struct job *job, const struct scope *scope, struct range *out, struct error *err);
-/* Fails if the local size exceeds the device's limits or does not divide the global one. `err` may be NULL.
- */
+/* Fails if the local size exceeds the device's limits or does not divide the global one. `err` may
+ * be NULL. */
 bool range_check(const struct range *range, const uint64_t limits[LIMIT_COUNT], struct error *err);
 
 /* The bytes of a value, buffer, __local block or image; 0 for a sampler. */
@@ -52,8 +54,8 @@ bool arg_image_size(const struct job *job, size_t arg, const struct scope *scope
                     struct error *err);
 /* Writes a value's type.size bytes, padding zeroed. */
 bool arg_value(const struct job *job, size_t arg, const struct scope *scope, void *out, struct error *err);
-/* Whether a value reads the problem or a parameter, so that a launch with another value is another problem.
- */
+/* Whether a value reads the problem or a parameter, so that a launch with another value is
+ * another problem. */
 bool arg_is_derived(const struct job *job, size_t arg);
 /* Whether its size, value or contents read any of `count` slots from `first`. */
 bool arg_uses(const struct arg *arg, size_t first, size_t count);

@@ -3,8 +3,8 @@
 
 #include "common/job/reader.h"
 
-/* Appends the values of a Python list: literals, range(), list(), one-`for` comprehensions and sums of those.
- */
+/* Appends the values of a Python list: literals, range(), list(), one-`for` comprehensions and sums
+ * of those. */
 bool t1_list(const char *python, json_t *values, struct error *err);
 
 /* A new reference to `json` as hone takes it: a string has `ProblemSize[n]`, `min(parameter)` and

@@ -1,6 +1,7 @@
 /* Finds the specialization constants of a SPIR-V module, which may be of either byte order, or damaged. */
 #include "common/source/spirv.h"
 
+#include "common/base/sort.h"
 #include "common/base/text.h"
 
 enum {
@@ -28,13 +29,13 @@ struct fact {
 static int compare_facts(const void *left, const void *right)
 {
     const struct fact *a = left, *b = right;
-    return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : (a->kind > b->kind) - (a->kind < b->kind);
+    return a->id != b->id ? ORDER(a->id, b->id) : ORDER(a->kind, b->kind);
 }
 
 static int compare_constants(const void *left, const void *right)
 {
     const struct spirv_constant *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
+    return ORDER(a->id, b->id);
 }
 
 static const uint32_t *look_up(const struct fact *facts, size_t count, uint32_t id, enum fact_kind kind)

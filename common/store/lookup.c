@@ -1,5 +1,6 @@
 /* Finds what to serve for a kernel, target and problem, or why there is nothing. The caller's own result goes
  * before a published one. Whether an offer fits the caller's job is for the client, which has that job. */
+#include "common/base/sort.h"
 #include "common/store/queries.h"
 #include "common/store/results.h"
 #include "common/store/sql.h"
@@ -162,8 +163,7 @@ struct neighbour {
 static int nearer_first(const void *left, const void *right)
 {
     const struct neighbour *a = left, *b = right;
-    return a->distance != b->distance ? (a->distance < b->distance ? -1 : 1)
-                                      : (a->id < b->id) - (a->id > b->id);
+    return a->distance != b->distance ? ORDER(a->distance, b->distance) : ORDER(b->id, a->id);
 }
 
 static bool offer_if_sound(const struct wanted *wanted, const struct neighbour *neighbour, json_t *seen,

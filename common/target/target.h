@@ -21,7 +21,7 @@ json_t *target_to_json(const struct target *target);
 void target_from_json(const json_t *json, struct target *out);
 
 /* Which of the devices a selector names, as a bit for each. The selector is a comma-separated list of
- * indexes, "gpu", "cpu", "all", targets' hashes and parts of names. NULL means every GPU, or else everything.
- */
+ * indexes, "gpu", "cpu", "all", targets' hashes and parts of names. NULL means every GPU, or
+ * else everything. */
 bool targets_select(const struct target *devices, size_t count, const char *selector, uint64_t *out,
                     struct error *err);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-choice *config_copy(const struct knobs *knobs, const choice *config)
+choice *config_dup(const struct knobs *knobs, const choice *config)
 {
     return mem_dup(config, knobs->count * sizeof *config);
 }

@@ -108,7 +108,7 @@ static bool add_loops(struct knobs *knobs, struct error *err)
             rule++;
         if ((rule->automatic || rule->count) && added++ < MAX_LOOPS)
             add_factors(add_knob(knobs, KNOB_UNROLL, i, str_format(KNOB_UNROLL_PREFIX "%s", loops[i].name)),
-                        rule, rewrite_loop_has_hint(knobs->facts.rewrite, i));
+                        rule, loops[i].has_hint);
     }
     if (added > MAX_LOOPS)
         json_array_append_new(knobs->notes,

@@ -44,15 +44,15 @@ struct knobs *knobs_new(const struct kernel_facts *facts, struct error *err);
 void knobs_free(struct knobs *knobs);
 
 /* The caller frees. */
-choice *config_copy(const struct knobs *knobs, const choice *config);
+choice *config_dup(const struct knobs *knobs, const choice *config);
 bool config_equal(const struct knobs *knobs, const choice *a, const choice *b);
 
 bool knob_is_assumption(const struct knob *knob);
 bool config_assumes(const struct knobs *knobs, const choice *config);
 /* Whether the two agree in every parameter that the host sees. */
 bool config_looks_like(const struct knobs *knobs, const choice *a, const choice *b);
-/* Whether the knob is a change that can be taken out. The work-group size is one change, at its first knob.
- */
+/* Whether the knob is a change that can be taken out. The work-group size is one change, at its
+ * first knob. */
 bool config_changes(const struct knobs *knobs, const choice *config, size_t knob);
 void config_revert(const struct knobs *knobs, choice *config, size_t knob);
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-static const struct scalar {
+static const struct spelling {
     const char *name;
     size_t size;
     enum { SIGNED, UNSIGNED, FLOATING } kind;
@@ -32,7 +32,7 @@ static char *without_qualifiers(const char *type)
     return buf_take(&out);
 }
 
-static const struct scalar *find_scalar(const char *type, size_t size)
+static const struct spelling *find_scalar(const char *type, size_t size)
 {
     AUTO(free) char *name = without_qualifiers(type);
     for (size_t i = 0; i < COUNT(scalars); i++)
@@ -92,7 +92,7 @@ static void write_floating(const struct arg_edit *arg, struct buf *out)
 void constant_declare(const struct arg_edit *arg, const char *type, struct buf *out)
 {
     const char *name = arg->name;
-    const struct scalar *scalar = find_scalar(type, arg->size);
+    const struct spelling *scalar = find_scalar(type, arg->size);
     if (scalar) {
         buf_printf(out, "    %s %s = ", type, name);
         if (scalar->kind == FLOATING)
@@ -126,7 +126,7 @@ static size_t meaningful_size(const char *type, size_t size)
 
 void constant_test(const struct arg_edit *arg, const char *type, struct buf *out)
 {
-    const struct scalar *scalar = find_scalar(type, arg->size);
+    const struct spelling *scalar = find_scalar(type, arg->size);
     buf_puts(out, "    if (");
     if (scalar && scalar->kind == FLOATING) { /* by bits, for NaN and the sign of zero */
         buf_printf(out, "%s(%s) != 0x%" PRIx64 "%s", arg->size == 4 ? "as_uint" : "as_ulong", arg->name,

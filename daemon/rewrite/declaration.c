@@ -1,5 +1,7 @@
 #include "daemon/rewrite/declaration.h"
 
+#include "common/base/sort.h"
+
 enum { MAX_SIGNATURES = 96, MAX_GUESSED_SIGNATURES = 32, MAX_SIGNATURE_PIECES = 8192 };
 
 /* One declaration within the expanded run. */
@@ -115,7 +117,7 @@ static uint32_t find_start(const struct head *head)
 static int compare_tokens(const void *left, const void *right)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static bool *find_unique(const struct head *head)
@@ -153,7 +155,7 @@ static void add_signature(struct survey *survey, const struct head *head)
     PUSH(survey->signatures, survey->signature_count) = signature;
 }
 
-static uint32_t read_function(struct survey *survey, struct head *head, uint32_t body)
+static bool read_function(struct survey *survey, struct head *head, uint32_t body)
 {
     const struct piece *brace = &head->at[head->brace];
     struct function function = {.node = body, .brace = brace->origin};
@@ -163,7 +165,7 @@ static uint32_t read_function(struct survey *survey, struct head *head, uint32_t
         function.node = node_of_symbol(symbols_add(&head->program->symbols, label, strlen(label)));
     }
     if (!read_names(survey, head, &function))
-        return 0;
+        return false;
     for (size_t i = head->brace; i < head->end; i++) {
         if (head->at[i].expanded && (i == head->brace || head->at[i].root != head->at[i - 1].root))
             graph_link(&survey->uses, function.node, node_of_code(head->at[i].root));
@@ -173,11 +175,11 @@ static uint32_t read_function(struct survey *survey, struct head *head, uint32_t
     PUSH(survey->functions, survey->function_count) = function;
     if (function.match > MATCH_VAGUE || (function.match && survey->signature_count < MAX_GUESSED_SIGNATURES))
         add_signature(survey, head);
-    return function.name;
+    return true;
 }
 
-uint32_t declaration_read(struct survey *survey, struct expander *expander, const struct pieces *written,
-                          uint32_t body)
+bool declaration_read(struct survey *survey, struct expander *expander, const struct pieces *written,
+                      uint32_t body)
 {
     AUTO_PIECES expanded = {0};
     const struct pieces *run = &expanded;
@@ -199,5 +201,5 @@ uint32_t declaration_read(struct survey *survey, struct expander *expander, cons
             start = (i = close) + 1;
         }
     }
-    return 0;
+    return false;
 }

@@ -3,6 +3,7 @@
 #include "daemon/rewrite/rewrite.h"
 
 #include "common/base/json.h"
+#include "common/base/sort.h"
 #include "common/base/text.h"
 #include "daemon/rewrite/liveness.h"
 #include "daemon/rewrite/reach.h"
@@ -24,7 +25,6 @@ struct rewrite {
     struct survey survey;
 
     struct loop *loops;
-    bool *hinted;
     struct copy *copies;
     const char **notes;
     size_t loop_count, copy_count, note_count;
@@ -80,36 +80,18 @@ static struct place place_of(const struct rewrite *rewrite, uint32_t token)
 static int compare_copies(const void *left, const void *right)
 {
     const struct copy *a = left, *b = right;
-    return (a->site->token > b->site->token) - (a->site->token < b->site->token);
-}
-
-/* For each site: the loop that it is, but for its name and place. */
-static struct loop *describe_sites(const struct rewrite *rewrite)
-{
-    const struct survey *survey = &rewrite->survey;
-    struct loop *loops = NEW_ARRAY(struct loop, survey->site_count);
-    for (size_t i = 1; i < survey->site_count; i++) {
-        const struct site *site = &survey->sites[i];
-        loops[i].function = rewrite->program.symbols.all[site->function].text;
-        loops[i].depth = loops[site->parent].depth + survey->sites[site->parent].is_loop;
-        loops[i].innermost = true;
-    }
-    for (size_t i = survey->site_count; i-- > 1;)
-        loops[survey->sites[i].parent].innermost &= loops[i].innermost && !survey->sites[i].is_loop;
-    return loops;
+    return ORDER(a->site->token, b->site->token);
 }
 
 static void list_loops(struct rewrite *rewrite)
 {
     const struct survey *survey = &rewrite->survey;
-    AUTO(free) struct loop *described = describe_sites(rewrite);
     AUTO(free) struct copy *ordered = NEW_ARRAY(struct copy, survey->site_count);
     size_t count = 0, left_alone = 0;
     for (size_t i = 1; i < survey->site_count; i++)
         if (survey->sites[i].is_loop)
             ordered[count++].site = &survey->sites[i];
     qsort(ordered, count, sizeof *ordered, compare_copies);
-    rewrite->hinted = ARENA_ARRAY(&rewrite->arena, bool, count);
 
     AUTO_JSON *known = JSON("{}"); /* name to index, or to null once noted */
     for (size_t i = 0, rank = 0; i < count; i++) {
@@ -132,13 +114,9 @@ static void list_loops(struct rewrite *rewrite)
         size_t index = json_is_integer(entry) ? (size_t)json_integer_value(entry) : rewrite->loop_count;
         if (index == rewrite->loop_count) {
             json_object_set_new(known, name, JSON("I", (json_int_t)index));
-            struct loop loop = described[site - survey->sites];
-            loop.name = arena_own(&rewrite->arena, TAKE(name));
-            loop.file = place.file;
-            loop.line = place.line;
-            PUSH(rewrite->loops, rewrite->loop_count) = loop;
+            PUSH(rewrite->loops, rewrite->loop_count) = (struct loop){arena_own(&rewrite->arena, TAKE(name))};
         }
-        rewrite->hinted[index] |= site->hint_count > 0;
+        rewrite->loops[index].has_hint |= site->hint_count > 0;
         PUSH(rewrite->copies, rewrite->copy_count) = (struct copy){site, index};
     }
     if (left_alone > MAX_LOOP_NOTES)
@@ -181,12 +159,6 @@ const struct loop *rewrite_loops(const struct rewrite *rewrite, size_t *count)
 {
     *count = rewrite->loop_count;
     return rewrite->loops;
-}
-
-bool rewrite_loop_has_hint(const struct rewrite *rewrite, size_t loop)
-{
-    assert(loop < rewrite->loop_count);
-    return rewrite->hinted[loop];
 }
 
 bool rewrite_can_specialize(const struct rewrite *rewrite)

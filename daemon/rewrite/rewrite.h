@@ -11,11 +11,7 @@ struct rewrite;
 
 struct loop {
     const char *name; /* "matvec.cl:12"; further loops on that line are "matvec.cl:12.2" and so on */
-    const char *file;
-    unsigned line;
-    const char *function; /* the function or macro that holds it, or "" */
-    unsigned depth;       /* how many loops of its function are around it */
-    bool innermost;
+    bool has_hint;    /* from its author, so that UNROLL_NO_HINT differs from UNROLL_AS_WRITTEN */
 };
 
 /* Besides these, any factor from 1 up. */
@@ -57,8 +53,6 @@ void rewrite_resolve(struct rewrite *rewrite, const char *kernel_names);
 
 /* The loops that are live and reachable from the kernel, in source order. */
 const struct loop *rewrite_loops(const struct rewrite *rewrite, size_t *count);
-/* Whether the author gave the loop a hint, so that UNROLL_NO_HINT differs from UNROLL_AS_WRITTEN. */
-bool rewrite_loop_has_hint(const struct rewrite *rewrite, size_t loop);
 /* Whether the kernel's definition was found, which `arg_edit`s need. */
 bool rewrite_can_specialize(const struct rewrite *rewrite);
 /* Sentences for the user on what was left alone, and why. */

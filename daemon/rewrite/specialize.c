@@ -89,7 +89,7 @@ static char *written_type(const struct parameter *parameter)
 }
 
 /* The signatures that share a brace, and what is to be written around them. */
-struct team {
+struct group {
     const struct program *program;
     const struct signature **signatures;
     size_t count;
@@ -99,7 +99,7 @@ struct team {
     struct buf undefines, statements;
 };
 
-static void define_around(struct team *group, size_t signature, const char *prefix, const char *name)
+static void define_around(struct group *group, size_t signature, const char *prefix, const char *name)
 {
     buf_printf(&group->defines[signature], "#define %s %s%s\n", group->reported, prefix, name);
     AUTO(free) char *undefine = str_format("#undef %s\n", group->reported);
@@ -107,7 +107,7 @@ static void define_around(struct team *group, size_t signature, const char *pref
         buf_puts(&group->undefines, undefine);
 }
 
-static void make_restrict(struct team *group, const struct arg_edit *arg)
+static void make_restrict(struct group *group, const struct arg_edit *arg)
 {
     for (size_t i = 0; i < group->count; i++) {
         struct parameter parameter = find_parameter(group->program, group->signatures[i], arg);
@@ -127,7 +127,7 @@ static void make_restrict(struct team *group, const struct arg_edit *arg)
     }
 }
 
-static void make_constant(struct team *group, const struct arg_edit *arg, bool plain_c)
+static void make_constant(struct group *group, const struct arg_edit *arg, bool plain_c)
 {
     AUTO(free) char *type = NULL;
     for (size_t i = 0; i < group->count; i++) {
@@ -179,7 +179,7 @@ static char *on_one_line(const char *lines)
     return buf_take(&out);
 }
 
-static void edit_group(struct team *group, uint32_t brace, const struct edits *edits)
+static void edit_group(struct group *group, uint32_t brace, const struct edits *edits)
 {
     for (size_t i = 0; i < edits->arg_count; i++) {
         struct arg_edit arg = edits->args[i];
@@ -217,7 +217,7 @@ void specialize_arguments(const struct survey *survey, const struct edits *edits
     AUTO(free) struct buf *defines = NEW_ARRAY(struct buf, survey->signature_count);
     for (size_t i = 0; i < survey->signature_count; i++) {
         uint32_t brace = survey->functions[survey->signatures[i].function].brace;
-        struct team group = {patch->program, members, .patch = patch, .defines = defines};
+        struct group group = {patch->program, members, .patch = patch, .defines = defines};
         for (size_t j = 0; j < survey->signature_count; j++)
             if (survey->functions[survey->signatures[j].function].brace == brace)
                 members[group.count++] = &survey->signatures[j];

@@ -16,8 +16,8 @@ struct state {
     uint32_t detours; /* other ways to that point */
 };
 
-/* Another reading of a declaration: what comes before `endif` is replaced by the tokens that end in `head`.
- */
+/* Another reading of a declaration: what comes before `endif` is replaced by the tokens that end
+ * in `head`. */
 struct detour {
     uint32_t endif, head;
     uint32_t rest, length;
@@ -51,7 +51,7 @@ struct surveyor {
 
 /* Declarations. */
 
-static uint32_t read_one_way(struct surveyor *surveyor, struct detour detour, uint32_t body)
+static bool read_one_way(struct surveyor *surveyor, struct detour detour, uint32_t body)
 {
     AUTO_PIECES run = {0};
     for (uint32_t at = surveyor->state.head;; at = surveyor->before[at]) {
@@ -76,14 +76,14 @@ static uint32_t read_one_way(struct surveyor *surveyor, struct detour detour, ui
     return declaration_read(surveyor->survey, &surveyor->expander, &run, body);
 }
 
-static uint32_t read_declaration(struct surveyor *surveyor, uint32_t body)
+static bool read_declaration(struct surveyor *surveyor, uint32_t body)
 {
     struct state *state = &surveyor->state;
-    uint32_t name = read_one_way(surveyor, (struct detour){0}, body);
+    bool is_function = read_one_way(surveyor, (struct detour){0}, body);
     for (uint32_t at = state->detours; at; at = surveyor->detours[at].rest)
         read_one_way(surveyor, surveyor->detours[at], body);
     state->head = state->detours = 0;
-    return name;
+    return is_function;
 }
 
 static void take_code(struct surveyor *surveyor, uint32_t token)
@@ -115,8 +115,7 @@ static void take_code(struct surveyor *surveyor, uint32_t token)
 
     if (walk_in_block(&surveyor->walker, position)) {
         state->body = position->owner = node_of_code(token);
-        position->function = read_declaration(surveyor, state->body);
-        if (position->function)
+        if (read_declaration(surveyor, state->body))
             surveyor->last_body = state->body;
         else
             graph_link(uses, surveyor->last_body, state->body);

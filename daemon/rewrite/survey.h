@@ -12,8 +12,6 @@ struct span {
 struct site {
     uint32_t token;       /* its keyword */
     uint32_t owner;       /* the node of `uses` that must be reached for it to run */
-    uint32_t function;    /* a symbol */
-    uint32_t parent;      /* the site around it, which comes earlier in the table; or 0 */
     bool is_loop;         /* false for `do ... while (0)` and the like */
     bool needs_pragma;    /* an attribute would go to a label, or upset older compilers after `#pragma clang
                              loop` */

@@ -128,8 +128,8 @@ static void finish_statement(const struct walk *walk, uint32_t next)
 {
     walk->position->ended = false;
     unwind_to(walk, next == WORD_ELSE ? FRAME_IF : FRAME_DO);
-    /* A `do` without its `while` was ended by a macro; but punctuation may follow a compound literal's brace.
-     */
+    /* A `do` without its `while` was ended by a macro; but punctuation may follow a compound
+     * literal's brace. */
     if (top(walk)->kind == FRAME_IF || (top(walk)->kind == FRAME_DO && next && next != WORD_WHILE))
         pop(walk);
 }
@@ -140,7 +140,7 @@ static void step(const struct walk *walk, uint32_t token);
 
 static void walk_definition(struct walker *walker, const struct macro *macro, struct summary *summary)
 {
-    struct position position = {.owner = node_of_symbol(macro->symbol), .function = macro->symbol};
+    struct position position = {.owner = node_of_symbol(macro->symbol)};
     struct walk walk = {walker, &position, summary};
     summary->braces = 0;
     for (uint32_t at = macro->body; at < macro->end; at++)
@@ -259,8 +259,6 @@ static void add_site(const struct walk *walk, uint32_t token)
     PUSH(survey->sites, survey->site_count) = (struct site){
         .token = token,
         .owner = walk->position->owner,
-        .function = walk->position->function,
-        .parent = top(walk)->site,
         .is_loop = toks[token].symbol != WORD_DO, /* until its condition is seen */
         .needs_pragma = after_label || walk->position->after_loop_pragma,
     };

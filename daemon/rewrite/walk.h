@@ -12,8 +12,7 @@ struct position {
     uint32_t previous; /* the last token, hints and pragmas aside; 0 at the start of a macro's body */
     bool ended;        /* a statement has just ended */
     bool after_loop_pragma;
-    uint32_t owner;    /* the node that uses what is named here */
-    uint32_t function; /* a symbol */
+    uint32_t owner; /* the node that uses what is named here */
 };
 
 struct walker {

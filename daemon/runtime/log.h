@@ -1,5 +1,5 @@
-/* One line an event on standard error. Under the journal a line starts with its priority, else with the time.
- */
+/* One line an event on standard error. Under the journal a line starts with its priority, else with
+ * the time. */
 #pragma once
 
 #include "common/base/mem.h"

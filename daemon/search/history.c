@@ -1,5 +1,7 @@
 #include "daemon/search/history.h"
 
+#include "common/base/sort.h"
+
 #include <math.h>
 
 /* Without it, noise would let changes that do nothing pile up in the best configs. */
@@ -31,9 +33,7 @@ void history_report(struct history *history, const choice *config, double ms)
 static int by_cost(const void *left, const void *right)
 {
     const struct example *a = left, *b = right;
-    if (a->cost != b->cost)
-        return a->cost < b->cost ? -1 : 1;
-    return (a->config > b->config) - (a->config < b->config);
+    return a->cost != b->cost ? ORDER(a->cost, b->cost) : ORDER(a->config, b->config);
 }
 
 struct example *history_examples(const struct history *history, const struct space *space, size_t *count)

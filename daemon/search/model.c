@@ -5,8 +5,8 @@
 
 /* Kernels have more cliffs than a Gaussian process expects, so its variance is widened by this. */
 static const float DOUBT = 2;
-/* The merit that a config is presumed to lose for each sparse knob that it changes and the best one does not.
- */
+/* The merit that a config is presumed to lose for each sparse knob that it changes and the best one
+ * does not. */
 static const float SPARSE_RISK = 0.05F;
 
 struct model {

@@ -2,6 +2,7 @@
 #include "daemon/search/plan.h"
 
 #include "common/base/hash.h"
+#include "common/base/sort.h"
 #include "daemon/search/breed.h"
 
 #include <math.h>
@@ -41,9 +42,7 @@ static void offer(struct pool *pool, const choice *config)
 static int by_promise(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
-    if (a->promise != b->promise)
-        return a->promise > b->promise ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
+    return a->promise != b->promise ? ORDER(b->promise, a->promise) : ORDER(a->index, b->index);
 }
 
 /* A place among the first few of `count`, the earlier the likelier. */

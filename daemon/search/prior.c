@@ -1,5 +1,7 @@
 #include "daemon/search/prior.h"
 
+#include "common/base/sort.h"
+
 #include <math.h>
 
 enum { MAX_GROUPS = 8, FIT_STEPS = 8, LEADERS = 8, LEADER_PLACES = 64 };
@@ -51,9 +53,7 @@ static size_t worth(const struct prior_group *group)
 static int by_worth(const void *left, const void *right)
 {
     const struct prior_group *a = left, *b = right;
-    if (worth(a) != worth(b))
-        return worth(a) > worth(b) ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
+    return worth(a) != worth(b) ? ORDER(worth(b), worth(a)) : ORDER(a->id, b->id);
 }
 
 static struct gauss *learn(const struct features *features, const struct example *examples, size_t count)

@@ -17,8 +17,8 @@ static inline struct shuffle shuffle_make(uint64_t count, struct rng *rng)
     return shuffle;
 }
 
-/* A Feistel network permutes a power of four; repeating it until the result is in range permutes the range.
- */
+/* A Feistel network permutes a power of four; repeating it until the result is in range permutes
+ * the range. */
 static inline uint64_t shuffle_at(const struct shuffle *shuffle, uint64_t index)
 {
     uint64_t mask = ((uint64_t)1 << shuffle->half_bits) - 1;

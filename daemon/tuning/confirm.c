@@ -73,7 +73,7 @@ static bool stripped(const struct contest *contest, const struct trial *trial, b
                      struct trial **out, struct error *err)
 {
     const struct knobs *knobs = contest->task->knobs;
-    AUTO(free) choice *config = config_copy(knobs, trial->config);
+    AUTO(free) choice *config = config_dup(knobs, trial->config);
     for (size_t i = 0; i < knobs->count; i++)
         if (assumptions_only ? knob_is_assumption(&knobs->list[i])
                              : knobs->list[i].kind != KNOB_MACRO || !knobs->facts.job->parameters[i].visible)

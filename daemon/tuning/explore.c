@@ -50,8 +50,8 @@ static bool is_untried(const struct task *task, const choice *config)
     return !trial || trial->outcome == OUTCOME_RUNNING;
 }
 
-/* Of the pending configs, one that has been tried is there to be timed again, unless the submitter listed it.
- */
+/* Of the pending configs, one that has been tried is there to be timed again, unless the submitter
+ * listed it. */
 static bool take_pending(struct task *task, choice *out, bool *is_new)
 {
     const struct choices *choices = &task->shift->run->choices;

@@ -6,7 +6,7 @@ enum { TRIALS_SURVEYED = 1000 };
 struct trial *trial_add(struct task *task, const choice *config)
 {
     struct trial *trial = NEW(struct trial);
-    *trial = (struct trial){config_copy(task->knobs, config), OUTCOME_RUNNING, INFINITY, NAN, NAN};
+    *trial = (struct trial){config_dup(task->knobs, config), OUTCOME_RUNNING, INFINITY, NAN, NAN};
     PUSH(task->trials, task->trial_count) = trial;
     return trial;
 }
@@ -21,7 +21,7 @@ struct trial *trial_find(const struct task *task, const choice *config)
 
 void trial_defer(struct task *task, const choice *config)
 {
-    PUSH(task->pending, task->pending_count) = config_copy(task->knobs, config);
+    PUSH(task->pending, task->pending_count) = config_dup(task->knobs, config);
 }
 
 void trial_free(struct trial *trial)
@@ -54,7 +54,7 @@ static bool is_idle(const struct task *task, size_t knob)
         const struct trial *trial = task->trials[i];
         if (!*trial->code.hex)
             continue;
-        AUTO(free) choice *rest = config_copy(task->knobs, trial->config);
+        AUTO(free) choice *rest = config_dup(task->knobs, trial->config);
         rest[knob] = 0;
         struct hash key = hash_bytes(rest, task->knobs->count * sizeof *rest);
         const char *code = json_get_text(codes, key.hex);

@@ -193,7 +193,7 @@ static bool specialization_builds(struct task *task, bool constants, bool no_ove
                                   struct error *err)
 {
     const struct knobs *knobs = task->knobs;
-    AUTO(free) choice *config = config_copy(knobs, knobs->baseline);
+    AUTO(free) choice *config = config_dup(knobs, knobs->baseline);
     for (size_t i = 0; i < knobs->count; i++)
         if (knob_is_assumption(&knobs->list[i]))
             config[i] = knobs->list[i].kind == KNOB_CONSTANT ? constants : no_overlap;

@@ -5,8 +5,8 @@
 
 struct verdict {
     bool reads_parameters;
-    /* In the order that a launch tries them; any two may be the same. `best` is NULL if there is no result.
-     */
+    /* In the order that a launch tries them; any two may be the same. `best` is NULL if there is
+     * no result. */
     struct trial *best, *plain, *fallback;
     double gains[SPACE_MAX_KNOBS];
     struct samples baseline_samples, best_samples;

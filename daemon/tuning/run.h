@@ -52,8 +52,8 @@ struct run {
 
 /* Tunes, and returns when every shift has ended. The outcome is in `failure`. */
 void run_work(struct run *run);
-/* Breaks off whatever the workers are doing. Unless `cancelled` is set, the shifts go on at their next turn.
- */
+/* Breaks off whatever the workers are doing. Unless `cancelled` is set, the shifts go on at their
+ * next turn. */
 void run_interrupt(struct run *run);
 /* Whether it has a device now. */
 bool run_is_working(const struct run *run);

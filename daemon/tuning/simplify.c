@@ -65,7 +65,7 @@ static bool same_code(const struct trial *a, const struct trial *b)
 static bool try_without(struct task *task, struct trial *first, struct trial **winner, const size_t *knobs,
                         size_t count, struct error *err)
 {
-    AUTO(free) choice *config = config_copy(task->knobs, (*winner)->config);
+    AUTO(free) choice *config = config_dup(task->knobs, (*winner)->config);
     for (size_t i = 0; i < count; i++)
         config_revert(task->knobs, config, knobs[i]);
     struct trial *simpler;

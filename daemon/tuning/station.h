@@ -35,6 +35,6 @@ bool station_time(struct station *station, const size_t *slots, size_t count, si
                   struct samples *samples, struct error *err);
 
 /* Times the baseline. If something else is using the device, waits for it to stop, though not for long nor
- * past the deadline, and sets `*disturbed`: what was timed since `calm_at` last moved is not to be trusted.
- */
+ * past the deadline, and sets `*disturbed`: what was timed since `calm_at` last moved is not to
+ * be trusted. */
 bool station_await_calm(struct station *station, double deadline, bool *disturbed, struct error *err);

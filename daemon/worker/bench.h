@@ -33,6 +33,6 @@ bool bench_run(struct bench *bench, struct entrant *entrant, struct error *err);
 /* A difference is ERR_WRONG. */
 bool bench_compare(struct bench *bench, double *worst, struct error *err);
 
-/* One sample of the time of a launch, in `entrant->ms`: the mean of several, if one is too short to resolve.
- */
+/* One sample of the time of a launch, in `entrant->ms`: the mean of several, if one is too short
+ * to resolve. */
 bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err);

@@ -103,8 +103,8 @@ json_t *builder_build(struct device *device, const struct message *request, stru
         source.module_size = request->attached.size;
     }
     AUTO(clReleaseProgram) cl_program program = ocl_build(device->context, device->id, &source, err);
-    /* NVIDIA's assembler refuses some sound programs under -cl-kernel-arg-info. The job's word must then do.
-     */
+    /* NVIDIA's assembler refuses some sound programs under -cl-kernel-arg-info. The job's word must
+     * then do. */
     if (!program && inspecting) {
         *strrchr(options, ' ') = '\0';
         program = ocl_build(device->context, device->id, &source, err);

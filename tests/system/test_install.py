@@ -67,6 +67,15 @@ def test_nothing_installed_refers_to_the_checkout(prefix):
             assert f"{ROOT}/".encode() not in contents and not re.search(rb"@[a-z]+dir@", contents), path
 
 
+def test_the_installed_manual_links_only_to_what_is_installed(moved):
+    links = [
+        page.parent / link
+        for page in (moved / "share/doc/hone").rglob("*.md")
+        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    ]
+    assert len(links) > 30 and [link for link in links if not link.exists()] == []
+
+
 def test_find_package_gives_a_shared_and_a_static_library_to_cpp(hone, moved):
     hone.write("app/main.cpp", CONSUMER)
     hone.write(

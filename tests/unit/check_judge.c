@@ -73,6 +73,7 @@ int main(void)
         cmocka_unit_test(an_outlier_moves_neither_median_nor_spread),
         cmocka_unit_test(a_win_must_be_large_enough_and_beyond_chance),
         cmocka_unit_test(few_rounds_settle_only_a_plain_gain),
+        cmocka_unit_test(a_winner_never_reads_as_the_slower),
         cmocka_unit_test(drift_cancels),
         cmocka_unit_test(only_contenders_are_run_again),
         cmocka_unit_test(on_a_cpu_one_run_that_lost_its_core_rules_nothing_out),

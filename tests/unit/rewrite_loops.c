@@ -104,7 +104,8 @@ TEST(the_authors_hints_are_replaced)
 TEST(every_factor_and_hint)
 {
     RESOLVE(rewrite, K("#pragma unroll \\\n 2\nfor (;;); for (;;);"));
-    assert_true(rewrite_loop_has_hint(rewrite, 0) && !rewrite_loop_has_hint(rewrite, 1));
+    const struct loop *loops = rewrite_loops(rewrite, &(size_t){0});
+    assert_true(loops[0].has_hint && !loops[1].has_hint);
     AUTO(free) char *none = with_factor(rewrite, UNROLL_NO_HINT, HINT_PRAGMA);
     assert_string_equal(none, K("\n\nfor (;;); for (;;);"));
     AUTO(free) char *full = rewrite_apply(rewrite, &(struct edits){(int[]){UNROLL_AS_WRITTEN, UNROLL_FULL}});
@@ -191,11 +192,11 @@ TEST(the_probe)
         size_t count;
         const struct loop *loops = rewrite_loops(rewrite, &count);
         assert_int_equal(count, i ? 130 : 2);
-        assert_int_equal(loops[count - 1].line, 390);
+        assert_string_equal(loops[count - 1].name, "source:390");
     }
 }
 
-TEST(names_and_nesting)
+TEST(loops_are_named_by_file_line_and_rank)
 {
     RESOLVE(rewrite,
             "#line 10 \"dir/m.cl\"\n#define EACH for (;;)\n"
@@ -205,11 +206,8 @@ TEST(names_and_nesting)
     const struct loop *loops = rewrite_loops(rewrite, &count);
     AUTO_BUF seen = {0};
     for (size_t i = 0; i < count; i++)
-        buf_printf(&seen, "%s %s %u %d, ", loops[i].name, loops[i].function, loops[i].depth,
-                   loops[i].innermost);
-    assert_string_equal(seen.data, "dir/m.cl:10 EACH 0 1, dir/m.cl:11 k 0 0, dir/m.cl:11.2 k 1 1, "
-                                   "dir/m.cl:11.3 k 1 1, dir/m.cl:12 k 0 1, ");
-    assert_string_equal(loops[0].file, "dir/m.cl");
+        buf_printf(&seen, "%s ", loops[i].name);
+    assert_string_equal(seen.data, "dir/m.cl:10 dir/m.cl:11 dir/m.cl:11.2 dir/m.cl:11.3 dir/m.cl:12 ");
 }
 
 TEST(a_header_written_in_twice_has_one_knob_a_loop)
@@ -247,7 +245,7 @@ int main(void)
         cmocka_unit_test(a_tuned_macro_keeps_branches_live),
         cmocka_unit_test(braces_need_not_balance_in_a_branch),
         cmocka_unit_test(the_probe),
-        cmocka_unit_test(names_and_nesting),
+        cmocka_unit_test(loops_are_named_by_file_line_and_rank),
         cmocka_unit_test(a_header_written_in_twice_has_one_knob_a_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

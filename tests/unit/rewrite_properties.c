@@ -20,55 +20,55 @@ static void emit(struct writer *writer, const char *text)
         writer->line += *text == '\n';
 }
 
-static void emit_loop(struct writer *writer, const char *head, unsigned depth, bool live)
+static void emit_loop(struct writer *writer, const char *head, bool live)
 {
     static const char *const hints[] = {"\n", "\n#pragma unroll\n", "\n_Pragma(\"unroll 2\") ",
                                         "\nHINT /* for */ ", "\n#if TUNED\n#pragma unroll \\\n4\n#endif\n"};
     emit(writer, hints[rng_below(&writer->rng, COUNT(hints))]);
     if (live)
-        buf_printf(&writer->loops, "%u/%u ", writer->line, depth);
+        buf_printf(&writer->loops, "source:%u ", writer->line);
     emit(writer, head);
 }
 
-static void emit_statement(struct writer *writer, int room, unsigned depth, bool live)
+static void emit_statement(struct writer *writer, int room, bool live)
 {
     switch (room ? rng_below(&writer->rng, 8) : 0) {
     case 0:
         emit(writer, "n = f(__LINE__, (int2){1, 2}, \"do {\");");
         break;
     case 1:
-        emit_loop(writer, rng_below(&writer->rng, 2) ? "for (;;) " : "while (n) ", depth, live);
-        emit_statement(writer, room - 1, depth + 1, live);
+        emit_loop(writer, rng_below(&writer->rng, 2) ? "for (;;) " : "while (n) ", live);
+        emit_statement(writer, room - 1, live);
         break;
     case 2:
-        emit_loop(writer, "do ", depth, live);
-        emit_statement(writer, room - 1, depth + 1, live);
+        emit_loop(writer, "do ", live);
+        emit_statement(writer, room - 1, live);
         emit(writer, " while (n);");
         break;
     case 3:
         emit(writer, "do ");
-        emit_statement(writer, room - 1, depth, live);
+        emit_statement(writer, room - 1, live);
         emit(writer, " while (0);");
         break;
     case 4:
         emit(writer, "if (n) {");
-        emit_statement(writer, room - 1, depth, live);
+        emit_statement(writer, room - 1, live);
         emit(writer, "} else ");
-        emit_statement(writer, room - 1, depth, live);
+        emit_statement(writer, room - 1, live);
         break;
     case 5: {
         bool tuned = rng_below(&writer->rng, 2);
         emit(writer, tuned ? "\n#if TUNED\n" : "\n#if 0\n");
-        emit_statement(writer, room - 1, depth, live && tuned);
+        emit_statement(writer, room - 1, live && tuned);
         emit(writer, "\n#else\n");
-        emit_statement(writer, room - 1, depth, live);
+        emit_statement(writer, room - 1, live);
         emit(writer, "\n#endif\n");
         break;
     }
     default:
         emit(writer, "{");
-        emit_statement(writer, room - 1, depth, live);
-        emit_statement(writer, room - 1, depth, live);
+        emit_statement(writer, room - 1, live);
+        emit_statement(writer, room - 1, live);
         emit(writer, "}");
     }
 }
@@ -121,9 +121,9 @@ TEST(generated_loops_are_found_and_lines_are_kept)
     for (uint64_t seed = 0; seed < 500; seed++) {
         struct writer writer = {{seed}, .line = 1};
         emit(&writer, "#define HINT _Pragma(\"unroll\")\n#define ARGS int *a, int n\nvoid idle(int n) {");
-        emit_statement(&writer, 3, 0, false);
+        emit_statement(&writer, 3, false);
         emit(&writer, "}\n#if TUNED\nkernel void k(ARGS) {\n#else\nkernel void k(int *a, int n) {\n#endif\n");
-        emit_statement(&writer, 6, 0, true);
+        emit_statement(&writer, 6, true);
         emit(&writer, "}\n");
         AUTO_BUF text = writer.text;
         AUTO_BUF expected = writer.loops;
@@ -136,7 +136,7 @@ TEST(generated_loops_are_found_and_lines_are_kept)
         size_t count, count_after;
         const struct loop *loops = rewrite_loops(rewrite, &count);
         for (size_t i = 0; i < count; i++)
-            buf_printf(&found, "%u/%u ", loops[i].line, loops[i].depth);
+            buf_printf(&found, "%s ", loops[i].name);
         if (!str_eq(buf_text(&found), buf_text(&expected)))
             fail_msg("found %s for %s in:\n%s", buf_text(&found), buf_text(&expected), text.data);
 
@@ -145,10 +145,10 @@ TEST(generated_loops_are_found_and_lines_are_kept)
         assert_same_lines(text.data, variant);
         AUTO(rewrite_free) struct rewrite *again = rewrite_scan(variant, "k", NULL, 0);
         rewrite_resolve(again, NULL);
-        rewrite_loops(again, &count_after);
+        const struct loop *after = rewrite_loops(again, &count_after);
         assert_int_equal(count_after, count);
         for (size_t i = 0; i < count; i++)
-            assert_false(rewrite_loop_has_hint(again, i));
+            assert_false(after[i].has_hint);
     }
 }
 

@@ -1,5 +1,5 @@
-/* A draft under way; private to the draft*.c files. An extent is a name of the problem that sizes grow with.
- */
+/* A draft under way; private to the draft*.c files. An extent is a name of the problem that sizes
+ * grow with. */
 #pragma once
 
 #include "client/cli/init/bounds.h"
