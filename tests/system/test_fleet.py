@@ -90,6 +90,16 @@ def test_an_imported_result_is_served_and_importing_again_changes_nothing(bundle
     assert (hone.folder / "again.hone").read_bytes() == bundles["fast"].read_bytes()
 
 
+def test_both_results_of_a_job_with_a_visible_parameter_travel(hosts):
+    there, here = hosts(), hosts()
+    job = there.job(job=spin_job(parameters={"WORK": [400, 1]}, visible=["WORK"]))
+    there.tune(job)
+    there.run("export", "--output", "both.hone")
+    assert actions(here.json("import", there.folder / "both.hone")) == ["added"] * 2
+    served = [here.json("lookup", job, *more) for more in ([], ["--reads-parameters"])]
+    assert [(each["match"], each["config"]["WORK"]) for each in served] == [("exact", 400), ("exact", 1)]
+
+
 def test_order_does_not_matter_where_bundles_disagree(bundles, hosts, tmp_path):
     slow, fast = (elsewhere(bundles[name], tmp_path / name) for name in ("slow", "fast"))
     one, other, both = hosts(), hosts(), hosts()

@@ -108,6 +108,22 @@ def test_it_serves_with_the_daemon_down_and_yields_to_one_that_is_stuck(tuned):
     assert not tuned.json("status")["running"]
 
 
+def test_a_published_result_is_served(tuned):
+    for result in tuned.json("list")["results"]:
+        tuned.run("publish", result["id"])
+    tuned.run("forget", "--all")
+    assert alone(tuned, "steps") == ["variant"] * 3
+    tuned.run("forget", "--all", "--published")
+    assert alone(tuned, "steps") == []
+
+
+def test_an_argument_is_captured_by_the_name_in_the_source(shared):
+    """PoCL's compiler renames `step`, since a built-in function has that name."""
+    (entry,) = under(shared, "--output", "named", *APP, "factor_4", command="capture")[1]["jobs"]
+    job = json.loads((shared.folder / entry["path"]).read_text())
+    assert [arg["name"] for arg in job["args"]] == ["a", "b", "factor", "step"]
+
+
 def test_capture_writes_a_job_that_gives_the_programs_own_output(shared):
     (entry,) = under(shared, *APP, "kinds", command="capture")[1]["jobs"]
     path = shared.folder / entry["path"]

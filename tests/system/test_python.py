@@ -146,6 +146,28 @@ def test_arrays_are_tuned_with_and_the_kernel_is_guarded(python):
     ''')
 
 
+def test_an_image_of_another_size_gets_the_baseline(python):
+    python("""
+        source = SPIN.replace("__global const float *x", "read_only image2d_t x")
+        source = source.replace("x[i]", "read_imagef(x, (int2)(i, 0)).x")
+        x = np.arange(64, dtype=np.float32)
+        args = {"x": {"type": "float", "image": [64, 1]}, "y": x, "n": np.int32(64)}
+        job = hone.Job.from_source(source, "spin", args, ["n"], [16], parameters={"WORK": [400, 1]},
+                                   unroll=False, specialize=False)
+        job.tune(device, seconds=200)
+        kernel = job.kernel(context, timeout=60)
+
+        def launch(pixels):
+            y = on_device(x)
+            kernel(queue, cl.image_from_array(context, pixels, 1), y, np.int32(64)).wait()
+            assert (on_host(y, np.float32) == 2 * x + 64).all()
+            return kernel.last_launch
+
+        assert launch(np.array([x])) == ("tuned", "")
+        assert launch(np.array([x, x])) == ("baseline", "an image's size is not the problem's")
+    """)
+
+
 def test_bad_jobs_and_cancelling(python, shared):
     python(f"""
         path = {str(shared.job(job=spin_job(), name="cancelled"))!r}

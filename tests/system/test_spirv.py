@@ -99,10 +99,13 @@ def job(hone):
     return hone.job("", small_job(buffer("y", "int", expect=21), source="k.spv", parameters=parameters))
 
 
-def test_constants_are_tuned_by_name_and_id_and_served(hone, job):
+def test_constants_are_tuned_by_name_and_id_and_served_from_a_bundle(hone, job):
     hone.env["OCL_ICD_VENDORS"] = str(POCL / "etc/OpenCL/vendors")
     result, trials = tune_trials(hone, job)
     assert {(config["5"], outcome) for config, outcome, _ in trials} == {(3, "ok"), (4, "wrong")}
+    hone.run("export", "--output", "all.hone")
+    hone.run("forget", "--all")
+    hone.run("import", "all.hone")
     served = hone.json("lookup", job)
     assert served["match"] == "exact" and served["config"] == result["config"] == {"WORK": 1, "5": 3}
     if not SANITIZED:  # Python cannot load an instrumented library.
