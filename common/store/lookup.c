@@ -118,14 +118,14 @@ static bool offer(const struct wanted *wanted, json_t *answer, const char *match
     return true;
 }
 
-static bool find_exact(const struct wanted *wanted, json_t *answer, struct error *err)
+/* For one owner at a time: an IN would have SQLite build a table, which takes longer than the search. */
+static bool find_exact(const struct wanted *wanted, int64_t owner, json_t *answer, struct error *err)
 {
-    AUTO_ROWS rows = sql_query(
-        wanted->query->store,
-        "SELECT id, baseline_ms / best_ms, reads_parameters FROM result r"
-        " WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET " AND problem = ?4 AND shape = ?5"
-        " ORDER BY owner DESC, reads_parameters DESC",
-        "sisjs", wanted->key, wanted->query->caller, wanted->target, wanted->problem, wanted->shape);
+    AUTO_ROWS rows = sql_query(wanted->query->store,
+                               "SELECT id, baseline_ms / best_ms, reads_parameters FROM result r"
+                               " WHERE key = ?1 AND owner = ?2" IN_TARGET " AND problem = ?4 AND shape = ?5"
+                               " ORDER BY reads_parameters DESC",
+                               "sisjs", wanted->key, owner, wanted->target, wanted->problem, wanted->shape);
     while (rows_next(&rows)) {
         if (!row_int(&rows, 2) || json_get_bool(wanted->json, "reads_parameters"))
             return offer(wanted, answer, "exact", row_int(&rows, 0), row_number(&rows, 1), NULL, err);
@@ -266,7 +266,8 @@ static bool answer_one(const struct query *query, size_t index, size_t *served_b
     if (!wanted.key || !wanted.shape || !wanted.target || !json_is_object(wanted.problem))
         return FAIL(err, ERR_USAGE, "each kernel needs a key, a shape, a target and a problem");
     const json_t *offers = json_object_get(answer, "offers");
-    if (!find_exact(&wanted, answer, err))
+    if (!find_exact(&wanted, query->caller, answer, err) ||
+        (!json_array_size(offers) && !find_exact(&wanted, OWNER_EVERYONE, answer, err)))
         return false;
     if (json_array_size(offers))
         return true;

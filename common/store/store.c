@@ -92,12 +92,14 @@ struct store *store_open_writer(const char *path, struct error *err)
         return NULL;
     /* Without this, a reader who cannot write the folder fails once the writer has closed. */
     sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
-    /* FULL, since a trial's start must be on disk before it can take the machine down. */
-    bool ready = execute(store,
-                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                         "PRAGMA journal_size_limit = 8388608",
-                         err) &&
-                 migrate(store, version, err);
+    /* Large pages, since a lookup reads its binaries a page at a time. FULL, since a trial's start must be on
+     * disk before it can take the machine down. */
+    bool ready =
+        execute(store,
+                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
+                "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+                err) &&
+        migrate(store, version, err);
     return ready ? TAKE(store) : NULL;
 }
 

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -219,7 +220,7 @@ static void admit(int fd)
     fiber_start(&server.fibers, serve, connection);
 }
 
-static void on_callers(uv_poll_t *poll, int status, int events);
+static void on_callers(uv_poll_t *watcher, int status, int events);
 
 /* Out of descriptors, the socket stays readable, and polling it would spin. */
 static void rest_then_accept(void *unused)
@@ -231,15 +232,21 @@ static void rest_then_accept(void *unused)
         uv_poll_start(&server.poll, UV_READABLE, on_callers);
 }
 
-static void on_callers(uv_poll_t *poll, int status, int events)
+/* An accept that finds nobody costs as much as one that does, and the last caller would wait for it. */
+static bool has_more_callers(void)
+{
+    return poll(&(struct pollfd){server.fd, POLLIN}, 1, 0) > 0;
+}
+
+static void on_callers(uv_poll_t *watcher, int status, int events)
 {
     (void)status, (void)events;
     int fd = 0;
-    for (int i = 0;
-         i < ACCEPTS_A_TURN && (fd = accept4(server.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; i++)
-        admit(fd);
+    for (int i = 0; fd >= 0 && i < ACCEPTS_A_TURN && (!i || has_more_callers()); i++)
+        if ((fd = accept4(server.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0)
+            admit(fd);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-        uv_poll_stop(poll);
+        uv_poll_stop(watcher);
         fiber_start(&server.fibers, rest_then_accept, NULL);
     }
 }
