@@ -92,9 +92,9 @@ static void print_cancel(const json_t *output)
 {
     const json_t *ids = json_object_get(output, "cancelled");
     for (size_t i = 0; i < json_array_size(ids); i++)
-        say(stdout, "job %s is cancelled; its trials are kept\n", show_value(json_array_get(ids, i)));
+        say(stdout, "Job %s is cancelled; its trials are kept\n", show_value(json_array_get(ids, i)));
     if (!json_array_size(ids))
-        puts("nothing was still running");
+        puts("Nothing was still running");
 }
 
 static json_t *run_forget(struct invocation *invocation, struct error *err)
@@ -114,7 +114,7 @@ static json_t *run_forget(struct invocation *invocation, struct error *err)
 
 static void print_forget(const json_t *output)
 {
-    say(stdout, "forgot %s\n", show_count(json_get_int(output, "forgotten"), "result"));
+    say(stdout, "Forgot %s\n", show_count(json_get_int(output, "forgotten"), "result"));
 }
 
 static json_t *run_publish(struct invocation *invocation, struct error *err)
@@ -127,7 +127,7 @@ static json_t *run_publish(struct invocation *invocation, struct error *err)
 
 static void print_publish(const json_t *output)
 {
-    say(stdout, "published as result %s\n", show_member(output, "id"));
+    say(stdout, "Published as result %s\n", show_member(output, "id"));
 }
 
 static json_t *run_pause(struct invocation *invocation, struct error *err)
@@ -149,7 +149,7 @@ static json_t *run_gc(struct invocation *invocation, struct error *err)
 
 static void print_gc(const json_t *output)
 {
-    printf("freed %.1f MiB\n", json_get_number(output, "freed_bytes") / (1 << 20));
+    printf("Freed %.1f MiB\n", json_get_number(output, "freed_bytes") / (1 << 20));
 }
 
 static bool receive_backup(struct client *client, int fd, const char *path, json_int_t *size,
@@ -186,7 +186,7 @@ static json_t *run_backup(struct invocation *invocation, struct error *err)
 
 static void print_backup(const json_t *output)
 {
-    say(stdout, "wrote %s (%s bytes)\n", show_member(output, "file"), show_member(output, "bytes"));
+    say(stdout, "Wrote %s (%s bytes)\n", show_member(output, "file"), show_member(output, "bytes"));
 }
 
 static const struct option forget_options[] = {

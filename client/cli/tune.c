@@ -115,7 +115,7 @@ static void print_trials(const json_t *result)
 void summary_print(const json_t *output)
 {
     if (json_get_bool(output, "detached"))
-        say(stdout, "job %s is queued: `hone watch %s` follows it\n", show_member(output, "job"),
+        say(stdout, "Job %s is queued: `hone watch %s` follows it\n", show_member(output, "job"),
             show_member(output, "job"));
     const json_t *results = json_object_get(output, "results");
     for (size_t i = 0; i < json_array_size(results); i++) {
