@@ -4,12 +4,22 @@
 #include "common/base/file.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_open_as(int fd, const struct stat *file)
+{
+    struct stat open;
+    return fstat(fd, &open) == 0 && open.st_dev == file->st_dev && open.st_ino == file->st_ino;
+}
 
 bool output_write(const char *path, const struct buf *contents, struct error *err)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         return FAIL(err, ERR_USAGE, "%s: not a regular file", path);
+    if (exists && (is_open_as(STDOUT_FILENO, &status) || is_open_as(STDERR_FILENO, &status)))
+        return FAIL(err, ERR_USAGE, "%s: this command's own output goes there: name another file", path);
     AUTO(free) char *real = realpath(path, NULL);
     return file_write(real ? real : path, contents->data, contents->size, err);
 }

@@ -3,7 +3,8 @@
 
 #include "common/base/json.h"
 
-/* Replaces a regular file, or the one that a link names, in one step. A device or a pipe is refused. */
+/* Replaces a regular file, or the one that a link names, in one step. A device or a pipe is refused, and so
+ * is the file that standard output or error goes to. */
 bool output_write(const char *path, const struct buf *contents, struct error *err);
 /* The same for a line of JSON. */
 bool output_write_json(const char *path, const json_t *value, struct error *err);

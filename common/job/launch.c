@@ -253,9 +253,10 @@ char *job_build_options(const struct job *job, const struct scope *scope)
     return buf_take(&options);
 }
 
-void options_add_folder(struct buf *options, const char *folder)
+/* Only for a space, since PoCL 3.1 takes the quotes as part of the name. */
+static void add_folder(struct buf *options, const char *folder)
 {
-    buf_printf(options, strpbrk(folder, " '") ? " -I \"%s\"" : " -I %s", folder);
+    buf_printf(options, strchr(folder, ' ') ? " -I \"%s\"" : " -I %s", folder);
 }
 
 void job_add_include_options(const struct job *job, const char *base, struct buf *options)
@@ -264,12 +265,12 @@ void job_add_include_options(const struct job *job, const char *base, struct buf
         return;
     for (size_t i = 0; i < job->include_folder_count; i++) {
         AUTO(free) char *path = path_join(base, job->include_folders[i]);
-        options_add_folder(options, path);
+        add_folder(options, path);
     }
     const json_t *sources = json_object_get(job->document, "source");
     for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
         const json_t *source = json_is_array(sources) ? json_array_get(sources, i) : sources;
         AUTO(free) char *folder = path_folder(json_string_value(source)), *path = path_join(base, folder);
-        options_add_folder(options, path);
+        add_folder(options, path);
     }
 }

@@ -64,8 +64,6 @@ bool range_uses(const struct job *job, size_t first, size_t count);
 
 /* The job's options and a -D for each parameter (none for SPIR-V). The caller frees. */
 char *job_build_options(const struct job *job, const struct scope *scope);
-/* Appends an -I for a folder, quoted if need be. */
-void options_add_folder(struct buf *options, const char *folder);
 /* Appends an -I for each folder in which a computed include may be, if the job has one. The job's paths are
  * relative to `base`. */
 void job_add_include_options(const struct job *job, const char *base, struct buf *options);

@@ -204,7 +204,7 @@ bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err)
     if (!prepare(bench, entrant, err))
         return false;
     struct timing timing = {0, INFINITY};
-    double patience = clock_now() + CLOCK_SECONDS;
+    double patience = clock_now() + CLOCK_SECONDS, coarse_ms = 0;
     for (int doubts = 0; doubts < CLOCK_TRIES || clock_now() < patience;) {
         size_t count = batch_size(entrant, timing);
         if (!launch(bench, entrant, count, &timing, err))
@@ -218,8 +218,11 @@ bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err)
         /* A batch that was sized by a cold launch is too small, and the next is at least twice as large. */
         if (count == MAX_BATCH || entrant->ms * (double)count >= RESOLVED_MS / 2)
             return true;
+        coarse_ms = entrant->ms;
     }
-    return FAIL(err, ERR_LAUNCH,
+    entrant->ms = coarse_ms;
+    return coarse_ms > 0 ||
+           FAIL(err, ERR_LAUNCH,
                 "its time cannot be trusted: the device says %.4g ms where the host's clock says %.4g ms",
                 timing.device_ms, timing.host_ms);
 }

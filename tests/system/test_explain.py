@@ -134,6 +134,15 @@ def test_output_follows_a_link_and_never_replaces_a_pipe(hone):
     assert json.loads(real.read_text())["kernels"] == []
 
 
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_output_never_replaces_the_file_that_a_stream_goes_to(hone, stream):
+    log = hone.folder / "log"
+    with log.open("w") as file:
+        words = "run", "--summary", f"/dev/{stream}", "sh", "-c", "echo kept; echo kept >&2"
+        hone.run(*words, status=1, capture_output=False, **{stream: file})
+    assert log.read_text().startswith("kept\n")
+
+
 def test_the_source_is_the_one_served_and_the_diff_patches_the_users_files(tuned, hone):
     (result,) = tuned.json("show", "--source")["results"]
     assert result["source"] == tuned.json("lookup", "job.json")["source"]

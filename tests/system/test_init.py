@@ -94,10 +94,10 @@ def test_macros_structs_indices_and_local_memory(shared):
 
 
 def test_a_computed_include_is_found_in_an_include_folder(shared):
-    shared.write("e/headers/real.h", "typedef double DATA_TYPE;\n")
+    shared.write("e/o'neill/real.h", "typedef double DATA_TYPE;\n")
     source = GEMM.replace("typedef float DATA_TYPE;", '#define NAME "real.h"\n#include NAME')
-    draft = shared.json("init", shared.write("e/gemm.cl", source), "--options", "-I e/headers")
-    assert draft["args"][0]["type"] == "double"
+    draft = shared.json("init", shared.write("e/gemm.cl", source), "--options", '-I "e/o\'neill"')
+    assert (draft["args"][0]["type"], draft["options"]) == ("double", '-I "o\'neill"')
 
 
 IMAGES = """

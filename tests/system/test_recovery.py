@@ -200,3 +200,20 @@ def test_clients_that_all_start_the_daemon_get_the_same_one(hone):
 def test_an_idle_daemon_exits_if_asked_to(hone):
     hone.run("--idle-exit", 0.1, program="honed")
     assert not hone.socket.exists()
+
+
+def test_a_job_ends_well_wherever_a_pause_falls(hone, warm):
+    """The stretches between pauses grow, so that the job gets a little further in each, through every stage."""
+    hone.start(*warm)
+    with Connection(hone.socket) as connection:
+        job = connection.submit(parameters={"WORK": [400, 1]}, specialize=["n"], settings={"seconds": 900})
+        stretch = 0.01
+        while connection.call("Watch", id=job)["state"] in ("queued", "running"):
+            time.sleep(stretch)
+            connection.call("Pause")
+            connection.call("Resume")
+            stretch *= 1.3
+        (result,) = connection.finish(job)["results"]
+    assert result["config"]["WORK"] == 1
+    assert hone.sql("SELECT DISTINCT outcome FROM trial WHERE outcome NOT IN ('ok', 'duplicate')") == []
+    assert hone.sql("SELECT count(*) FROM variant WHERE binary IS NULL") == [(0,)]

@@ -40,7 +40,7 @@ static json_t *draft_head(const struct invocation *invocation, const struct job 
     buf_printf(&options, "%s%s", job->options, buf_text(&subject->options));
     for (size_t i = 0; i < job->include_folder_count; i++) {
         AUTO(free) char *path = path_from(folder, job->include_folders[i]);
-        options_add_folder(&options, path);
+        buf_printf(&options, strpbrk(path, " '") ? " -I \"%s\"" : " -I %s", path);
     }
     return JSON("{s:O, s:s, s:o*}", "source",
                 json_array_size(sources) > 1 ? sources : json_array_get(sources, 0), "kernel",
