@@ -92,11 +92,13 @@ struct store *store_open_writer(const char *path, struct error *err)
         return NULL;
     /* Without this, a reader who cannot write the folder fails once the writer has closed. */
     sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
-    /* Large pages, since a lookup reads its binaries a page at a time. FULL, since a trial's start must be on
-     * disk before it can take the machine down. */
+    /* Large pages, since a lookup reads its binaries a page at a time; the cache would keep its number of
+     * pages, and so grow with them. FULL, since a trial's start must be on disk before it can take the
+     * machine down. */
     bool ready =
         execute(store,
-                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
+                "PRAGMA page_size = 16384; PRAGMA cache_size = -2048;"
+                "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
                 "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
                 err) &&
         migrate(store, version, err);
