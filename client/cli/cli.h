@@ -51,10 +51,6 @@ bool cli_id(const char *word, json_int_t *out, struct error *err);
 json_t *cli_problems(const struct invocation *invocation, const struct job *job, struct error *err);
 /* What a word names: {"id"} for a number, {"key"} for a job file, else {"kernel"}. */
 json_t *cli_selection(const char *word, struct error *err);
-/* The devices that this process sees. */
-bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, struct error *err);
-/* The first of those that --device selects. */
-bool cli_device(const struct invocation *invocation, cl_device_id *id, struct target *out, struct error *err);
 
 /* Follows a job to its end, showing progress on a terminal, and returns {"job", "results"}. A job that failed
  * is an error, or with some results an exit status. With `cancel`, Ctrl-C cancels the job. */

@@ -37,14 +37,10 @@ static void print_list(const json_t *output)
 static json_t *run_devices(struct invocation *invocation, struct error *err)
 {
     AUTO_JSON *output = cli_call(invocation, "Devices", json_object(), false, err);
-    struct target devices[TARGET_MAX_DEVICES];
-    size_t count = 0;
-    if (!output && (err->code != ERR_NO_DAEMON || !cli_local_devices(devices, &count, err)))
-        return NULL;
-    output = output ? output : JSON("{s:[]}", "devices");
+    json_t *local = !output && err->code == ERR_NO_DAEMON ? ocl_describe_all(err) : NULL;
+    if (local)
+        output = JSON("{s:o}", "devices", local);
     json_t *list = json_object_get(output, "devices");
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(list, target_to_json(&devices[i]));
     for (size_t i = 0; i < json_array_size(list); i++)
         json_object_set_new(json_array_get(list, i), "index", json_integer((json_int_t)i));
     return TAKE(output);

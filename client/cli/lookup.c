@@ -10,7 +10,7 @@ static json_t *run_lookup(struct invocation *invocation, struct error *err)
     AUTO_JSON *problems = job ? cli_problems(invocation, job, err) : NULL;
     struct target target;
     cl_device_id device;
-    if (!problems || !cli_device(invocation, &device, &target, err))
+    if (!problems || !ocl_choose_device(json_get_text(invocation->options, "device"), &device, &target, err))
         return NULL;
     AUTO(free) char *given = path_folder(invocation->operands[0]), *folder = realpath(given, NULL);
     struct question question = {job,

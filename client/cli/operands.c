@@ -74,28 +74,3 @@ json_t *cli_selection(const char *word, struct error *err)
     AUTO(job_free) struct job *job = job_open(word, err);
     return job ? JSON("{s:s}", "key", job->key.hex) : NULL;
 }
-
-bool cli_local_devices(struct target out[TARGET_MAX_DEVICES], size_t *count, struct error *err)
-{
-    cl_device_id ids[TARGET_MAX_DEVICES];
-    *count = ocl_list_devices(ids);
-    for (size_t i = 0; i < *count; i++)
-        if (!ocl_describe(ids[i], &out[i], err))
-            return false;
-    return true;
-}
-
-bool cli_device(const struct invocation *invocation, cl_device_id *id, struct target *out, struct error *err)
-{
-    struct target targets[TARGET_MAX_DEVICES];
-    cl_device_id ids[TARGET_MAX_DEVICES];
-    size_t count;
-    uint64_t selected;
-    if (!cli_local_devices(targets, &count, err) ||
-        !targets_select(targets, count, json_get_text(invocation->options, "device"), &selected, err))
-        return false;
-    ocl_list_devices(ids);
-    *id = ids[__builtin_ctzll(selected)];
-    *out = targets[__builtin_ctzll(selected)];
-    return true;
-}

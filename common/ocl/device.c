@@ -78,3 +78,41 @@ bool ocl_describe(cl_device_id device, struct target *out, struct error *err)
     *out = target;
     return true;
 }
+
+struct devices {
+    size_t count;
+    cl_device_id ids[TARGET_MAX_DEVICES];
+    struct target targets[TARGET_MAX_DEVICES];
+};
+
+static bool find_devices(struct devices *out, struct error *err)
+{
+    out->count = ocl_list_devices(out->ids);
+    for (size_t i = 0; i < out->count; i++)
+        if (!ocl_describe(out->ids[i], &out->targets[i], err))
+            return false;
+    return true;
+}
+
+json_t *ocl_describe_all(struct error *err)
+{
+    struct devices devices;
+    if (!find_devices(&devices, err))
+        return NULL;
+    json_t *list = json_array();
+    for (size_t i = 0; i < devices.count; i++)
+        json_array_append_new(list, target_to_json(&devices.targets[i]));
+    return list;
+}
+
+bool ocl_choose_device(const char *selector, cl_device_id *id, struct target *target, struct error *err)
+{
+    struct devices devices;
+    uint64_t selected;
+    if (!find_devices(&devices, err) ||
+        !targets_select(devices.targets, devices.count, selector, &selected, err))
+        return false;
+    *id = devices.ids[__builtin_ctzll(selected)];
+    *target = devices.targets[__builtin_ctzll(selected)];
+    return true;
+}

@@ -16,6 +16,10 @@ bool ocl_check(cl_int status, enum error_code code, const char *what, struct err
 /* Every device of every platform, in the order that indexes refer to. None is no failure. */
 size_t ocl_list_devices(cl_device_id out[TARGET_MAX_DEVICES]);
 bool ocl_describe(cl_device_id device, struct target *out, struct error *err);
+/* A list with target_to_json of each device. */
+json_t *ocl_describe_all(struct error *err);
+/* The first device that the selector names, as targets_select reads it. */
+bool ocl_choose_device(const char *selector, cl_device_id *id, struct target *target, struct error *err);
 
 /* What to build: a binary if there is one, else a SPIR-V module if there is one, else the text. */
 struct ocl_source {

@@ -13,15 +13,8 @@ static json_t *list_devices(struct device *device, const struct message *request
                             struct error *err)
 {
     (void)device, (void)request, (void)attached;
-    cl_device_id ids[TARGET_MAX_DEVICES];
-    AUTO_JSON *devices = json_array();
-    for (size_t i = 0, count = ocl_list_devices(ids); i < count; i++) {
-        struct target target;
-        if (!ocl_describe(ids[i], &target, err))
-            return NULL;
-        json_array_append_new(devices, target_to_json(&target));
-    }
-    return JSON("{s:O}", "devices", devices);
+    json_t *devices = ocl_describe_all(err);
+    return devices ? JSON("{s:o}", "devices", devices) : NULL;
 }
 
 static json_t *open_device(struct device *device, const struct message *request, struct buf *attached,

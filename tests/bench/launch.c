@@ -202,18 +202,8 @@ static json_t *run_guard(void)
 
 static void open_device(void)
 {
-    cl_device_id devices[TARGET_MAX_DEVICES];
     struct error err;
-    size_t count = ocl_list_devices(devices);
-    need(count || FAIL(&err, ERR_DEVICE, "there is no OpenCL device"), &err);
-    for (size_t i = 0; i < count; i++) {
-        struct target target;
-        need(ocl_describe(devices[i], &target, &err), &err);
-        if (!i || (target.is_gpu && !bench.target.is_gpu)) {
-            bench.device = devices[i];
-            bench.target = target;
-        }
-    }
+    need(ocl_choose_device(NULL, &bench.device, &bench.target, &err), &err);
     cl_int status;
     bench.context = clCreateContext(NULL, 1, &bench.device, NULL, NULL, &status);
     need_cl(status, "clCreateContext");

@@ -61,24 +61,13 @@ static double batch_us(const struct side *side, const cl_mem buffers[2])
     return us;
 }
 
-static cl_device_id gpu_or_any_device(void)
-{
-    cl_device_id devices[TARGET_MAX_DEVICES];
-    size_t count = ocl_list_devices(devices);
-    check(count ? CL_SUCCESS : CL_DEVICE_NOT_FOUND);
-    struct target target;
-    struct error ignored;
-    for (size_t i = 0; i < count; i++)
-        if (ocl_describe(devices[i], &target, &ignored) && target.is_gpu)
-            return devices[i];
-    return devices[0];
-}
-
 int main(int argc, char **argv)
 {
     bool tuned = str_eq(argv[argc - 1], "tuned");
     cl_int status, zeros[ITEMS] = {0};
-    cl_device_id device = gpu_or_any_device();
+    cl_device_id device = NULL;
+    check(ocl_choose_device(NULL, &device, &(struct target){0}, &(struct error){0}) ? CL_SUCCESS
+                                                                                    : CL_DEVICE_NOT_FOUND);
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     check(status);
     cl_mem buffers[2];

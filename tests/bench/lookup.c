@@ -197,16 +197,7 @@ int main(int argc, char **argv)
     size_count = strtoul(argv[2], NULL, 10);
     job = job_open(job_path, &err);
     need(job, err.message);
-    cl_device_id devices[TARGET_MAX_DEVICES];
-    for (size_t i = 0, count = ocl_list_devices(devices); i < count; i++) {
-        struct target each;
-        need(ocl_describe(devices[i], &each, &err), err.message);
-        if (!i || (each.is_gpu && !target.is_gpu)) {
-            device = devices[i];
-            target = each;
-        }
-    }
-    need(device, "there is no OpenCL device");
+    need(ocl_choose_device(NULL, &device, &target, &err), err.message);
     AUTO_JSON *report = time_lookups(argv + 5, argc - 5, MAX(strtoul(argv[3], NULL, 10), 1));
     size_t clients = strtoul(argv[4], NULL, 10);
     for (int patient = 1; clients && patient >= 0; patient--)

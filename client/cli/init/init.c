@@ -88,7 +88,7 @@ static bool inspect(const struct invocation *invocation, const struct job *job, 
 {
     struct target target;
     cl_device_id device;
-    if (!cli_device(invocation, &device, &target, err))
+    if (!ocl_choose_device(json_get_text(invocation->options, "device"), &device, &target, err))
         return false;
     out->on_gpu = target.is_gpu;
     if (job->is_spirv && !target.takes_spirv)
