@@ -9,7 +9,7 @@
 static bool is_open_as(int fd, const struct stat *file)
 {
     struct stat open;
-    return fstat(fd, &open) == 0 && open.st_dev == file->st_dev && open.st_ino == file->st_ino;
+    return fstat(fd, &open) == 0 && file_is_same(&open, file);
 }
 
 bool output_write(const char *path, const struct buf *contents, struct error *err)

@@ -34,7 +34,7 @@ static bool includes_are_certain(const struct job *job, struct error *err)
         for (size_t i = 0; i < job->include_folder_count && !str_eq(name, SOURCE_FILE); i++) {
             AUTO(free) char *other = path_join(job->include_folders[i], name);
             struct stat a, b;
-            if (stat(name, &a) == 0 && stat(other, &b) == 0 && (a.st_dev != b.st_dev || a.st_ino != b.st_ino))
+            if (stat(name, &a) == 0 && stat(other, &b) == 0 && !file_is_same(&a, &b))
                 return FAIL(err, ERR_FAILED, "an #include may mean %s or %s", name, other);
         }
     }

@@ -4,6 +4,8 @@
 #include "common/base/buf.h"
 #include "common/base/error.h"
 
+#include <sys/stat.h>
+
 /* `AUTO_FD fd = open(...)` closes at the end of the scope. */
 void fd_close_at(int *fd);
 #define AUTO_FD SCOPED(fd_close_at) int
@@ -17,6 +19,11 @@ bool file_read(const char *path, size_t limit, struct buf *out, struct error *er
 /* Replaces the file in one step, so that a failure leaves the old one. */
 bool file_write(const char *path, const void *bytes, size_t size, struct error *err);
 bool fd_write(int fd, const void *bytes, size_t size);
+
+static inline bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* A whole regular file, mapped read-only. */
 struct mapping {

@@ -170,8 +170,7 @@ static bool walk(struct files *files, const char *folder, bool recursive, const 
         return true;
     size_t depth = 0;
     for (const struct visit *above = parent; above; above = above->parent)
-        if (++depth == SOURCE_MAX_DEPTH ||
-            (above->status.st_dev == visit.status.st_dev && above->status.st_ino == visit.status.st_ino))
+        if (++depth == SOURCE_MAX_DEPTH || file_is_same(&above->status, &visit.status))
             return true;
 
     for (const struct dirent *entry; (entry = readdir(dir));) {
