@@ -7,14 +7,17 @@
 struct draft {
     struct result_row row;
     struct build *builds[RESULT_MAX_VARIANTS];
+    struct buf machine_code[RESULT_MAX_VARIANTS];
 };
 
 static void drafts_clear(struct draft (*drafts)[2])
 {
     for (struct draft *draft = *drafts; draft < *drafts + 2; draft++) {
         result_row_clear(&draft->row);
-        for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++)
+        for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++) {
             build_release(draft->builds[i]);
+            buf_clear(&draft->machine_code[i]);
+        }
     }
 }
 
@@ -58,8 +61,26 @@ static json_t *list_changes(const struct knobs *knobs, const struct verdict *ver
     return changes;
 }
 
-/* A heavily unrolled kernel can be slow to load, which an application pays at its first start. The time is
- * only reported, so failing to take it is no failure. */
+/* Machine code only loads sooner than the build's own binary, so where it fails that one is served. */
+static bool choose_binary(struct task *task, struct draft *draft, size_t rank, struct error *err)
+{
+    struct variant_row *variant = &draft->row.variants[rank];
+    struct build *build = draft->builds[rank];
+    struct buf *code = &draft->machine_code[rank];
+    if (!build_wait(build, INFINITY, err))
+        return false;
+    if (!task->shift->target.is_cpu && !station_assemble(task->stations, variant->config, build, code, err)) {
+        if (!error_is_outcome(err->code))
+            return false;
+        task_note(task, "the driver's machine code cannot be served, so a cold start takes longer: %s",
+                  err->message);
+    }
+    variant->binary = code->size ? code : &build->reply.attached;
+    return true;
+}
+
+/* A large kernel can be slow to load, which an application pays at its first start. The time is only
+ * reported, so failing to take it is no failure. */
 static double cold_load_ms(struct task *task, const struct buf *binary)
 {
     struct error ignored;
@@ -91,11 +112,9 @@ static bool make_draft(struct task *task, const struct verdict *verdict, struct 
     for (size_t i = 0; i < COUNT(order); i++)
         if ((i + 1 == COUNT(order) || order[i] != order[i + 1]) && !add_variant(task, order[i], draft, err))
             return false;
-    for (size_t i = 0; i < draft->row.variant_count; i++) {
-        if (!build_wait(draft->builds[i], INFINITY, err))
+    for (size_t i = 0; i < draft->row.variant_count; i++)
+        if (!choose_binary(task, draft, i, err))
             return false;
-        draft->row.variants[i].binary = &draft->builds[i]->reply.attached;
-    }
     draft->row.variants->load_ms = cold_load_ms(task, draft->row.variants->binary);
     return true;
 }

@@ -40,22 +40,28 @@ static bool call(struct station *station, json_t *request, const struct buf *att
     return ok;
 }
 
+static bool load(struct station *station, size_t slot, const json_t *config, const struct buf *binary,
+                 const char *options, struct error *err)
+{
+    station->loaded[slot] = (struct hash){0};
+    AUTO_MESSAGE reply = {0};
+    json_t *request = JSON("{s:s, s:i, s:O, s:s?}", "method", "load", "slot", (int)slot, "config", config,
+                           "options", options);
+    return call(station, request, binary, 0, &reply, err);
+}
+
 bool station_load(struct station *station, size_t slot, const json_t *config, const struct build *build,
                   struct error *err)
 {
     struct hash identity = hash_json(config);
     if (str_eq(station->loaded[slot].hex, identity.hex))
         return true;
-    station->loaded[slot] = (struct hash){0};
     /* PoCL compiles again for each work-group size, at the first launch. */
     if (station->task->shift->target.is_cpu)
         station->first_seconds = fmax(station->first_seconds, 2 + 4 * build->seconds);
-    AUTO_MESSAGE reply = {0};
     /* With any other options than the build's, NVIDIA misses its cache and compiles the binary again. */
-    const char *options = json_get_text(build->reply.json, "options");
-    json_t *request = JSON("{s:s, s:i, s:O, s:s?}", "method", "load", "slot", (int)slot, "config", config,
-                           "options", options);
-    if (!call(station, request, &build->reply.attached, 0, &reply, err))
+    if (!load(station, slot, config, &build->reply.attached, json_get_text(build->reply.json, "options"),
+              err))
         return false;
     station->loaded[slot] = identity;
     return true;
@@ -110,6 +116,24 @@ bool station_check(struct station *station, size_t slot, double *ms, struct erro
         return FAIL(err, ERR_WRONG, "%s", overran);
     }
     *ms = station->task->shift->target.is_cpu ? NAN : json_get_number(reply.json, "ms");
+    return true;
+}
+
+bool station_assemble(struct station *station, const json_t *config, const struct build *build,
+                      struct buf *code, struct error *err)
+{
+    AUTO_MESSAGE reply = {0};
+    const char *options = json_get_text(build->reply.json, "options");
+    if (!station_prepare(station, station->inputs ? station->inputs : INPUTS_FIRST, err) ||
+        !call(station, JSON("{s:s, s:s?}", "method", "assemble", "options", options), &build->reply.attached,
+              0, &reply, err))
+        return false;
+    double ms;
+    if (reply.attached.size &&
+        (!load(station, TRIAL_SLOT, config, &reply.attached, station->task->job->options, err) ||
+         !station_check(station, TRIAL_SLOT, &ms, err)))
+        return false;
+    buf_add(code, reply.attached.data, reply.attached.size);
     return true;
 }
 

@@ -30,6 +30,11 @@ bool station_load(struct station *station, size_t slot, const json_t *config, co
                   struct error *err);
 /* Runs it once and compares. `ms` is that run's time, or NAN where builders may have disturbed it. */
 bool station_check(struct station *station, size_t slot, double *ms, struct error *err);
+/* Where the driver has to assemble the build's binary at each load, gives the machine code that it made of
+ * it, once that has been loaded as an application would load it, and checked. Otherwise leaves `code` empty.
+ */
+bool station_assemble(struct station *station, const json_t *config, const struct build *build,
+                      struct buf *code, struct error *err);
 /* Appends `rounds` samples for each slot, taken in turn. */
 bool station_time(struct station *station, const size_t *slots, size_t count, size_t rounds,
                   struct samples *samples, struct error *err);

@@ -122,14 +122,19 @@ json_t *builder_build(struct device *device, const struct message *request, stru
                 describe_resources(device, program, kernel, name));
 }
 
+cl_program worker_load(const struct device *device, const struct message *request, struct error *err)
+{
+    struct ocl_source source = {.binary = request->attached.data,
+                                .binary_size = request->attached.size,
+                                .options = json_get_text(request->json, "options")};
+    return ocl_build(device->context, device->id, &source, err);
+}
+
 json_t *builder_weigh(struct device *device, const struct message *request, struct buf *attached,
                       struct error *err)
 {
     (void)attached;
     double start = clock_now();
-    struct ocl_source source = {.binary = request->attached.data,
-                                .binary_size = request->attached.size,
-                                .options = json_get_text(request->json, "options")};
-    AUTO(clReleaseProgram) cl_program program = ocl_build(device->context, device->id, &source, err);
+    AUTO(clReleaseProgram) cl_program program = worker_load(device, request, err);
     return program ? JSON("{s:f}", "load_ms", 1e3 * (clock_now() - start)) : NULL;
 }

@@ -45,6 +45,7 @@ static const struct {
     {"devices", list_devices},       {"open", open_device},   {"build", builder_build},
     {"weigh", builder_weigh},        {"setup", runner_setup}, {"load", runner_load},
     {"reference", runner_reference}, {"check", runner_check}, {"time", runner_time},
+    {"assemble", runner_assemble},
 };
 
 static bool serve_one(struct link *link, struct device *device, struct error *err)

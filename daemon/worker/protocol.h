@@ -12,8 +12,11 @@
  *   reference  slot, seed, signed, limits               -> notes
  *   check      slot, limits                             -> ms; or overran, with the reason
  *   time       slots, rounds, limits                    -> samples, a list for each slot
+ *   assemble   options (the binary is attached)         (its machine code is attached, if that is other
+ * bytes)
  *
- * NVIDIA's cache knows a binary only with the very options of its build, so "load" takes those of the reply.
+ * NVIDIA's cache knows a binary only with the very options of its build, so "load" and "assemble" take those
+ * of the reply.
  *
  * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the
  * process. After ERR_CRASHED, or ERR_DEVICE, the process is not to be trusted again. */

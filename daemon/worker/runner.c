@@ -67,10 +67,7 @@ json_t *runner_load(struct device *device, const struct message *request, struct
     if (!config_range(bench.job, config, &entrant->scope, &entrant->range, err))
         return NULL;
 
-    struct ocl_source source = {.binary = request->attached.data,
-                                .binary_size = request->attached.size,
-                                .options = json_get_text(request->json, "options")};
-    AUTO(clReleaseProgram) cl_program program = ocl_build(device->context, device->id, &source, err);
+    AUTO(clReleaseProgram) cl_program program = worker_load(device, request, err);
     if (!program || !(entrant->kernel = ocl_kernel(program, bench.job->kernel, err)))
         return NULL;
     ocl_require_local(entrant->kernel, device->id, &entrant->range);

@@ -7,7 +7,10 @@
  *   hold=TEXT      builds wait, for as long as this is set, if their options have this text
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower
- *   ignore=TEXT    builds see this text blanked out of their source */
+ *   ignore=TEXT    builds see this text blanked out of their source
+ *   ptx=HOW        binaries are text, and loading one leaves machine code in the cache: see fake_ptx.h */
+#include "tests/system/fake_ptx.h"
+
 #include <CL/cl_layer.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -99,7 +102,29 @@ static cl_program from_binary(cl_context context, cl_uint count, const cl_device
 {
     if (is_set_to("fail", "clCreateProgramWithBinary"))
         return refuse(status, CL_INVALID_BINARY);
-    return next->clCreateProgramWithBinary(context, count, devices, sizes, binaries, each, status);
+    const char *how = setting("ptx");
+    if (!how)
+        return next->clCreateProgramWithBinary(context, count, devices, sizes, binaries, each, status);
+    size_t size = *sizes;
+    const unsigned char *real = ptx_load(how, *binaries, &size);
+    return real ? next->clCreateProgramWithBinary(context, 1, devices, &size, &real, each, status)
+                : refuse(status, CL_INVALID_BINARY);
+}
+
+static cl_int program_info(cl_program program, cl_program_info what, size_t room, void *out, size_t *size)
+{
+    if (!setting("ptx") || (what != CL_PROGRAM_BINARY_SIZES && what != CL_PROGRAM_BINARIES))
+        return next->clGetProgramInfo(program, what, room, out, size);
+    size_t real_size = 0;
+    cl_int status =
+        next->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof real_size, &real_size, NULL);
+    if (what == CL_PROGRAM_BINARY_SIZES)
+        return status ? status : answer(&(size_t){ptx_size(real_size)}, sizeof(size_t), room, out, size);
+    unsigned char *real = calloc(real_size + 1, 1);
+    status = next->clGetProgramInfo(program, what, sizeof real, &real, NULL);
+    ptx_write(real, real_size, *(char **)out);
+    free(real);
+    return status;
 }
 
 static cl_program from_source(cl_context context, cl_uint count, const char **texts, const size_t *sizes,
@@ -171,6 +196,7 @@ static cl_int start(cl_uint count, const cl_icd_dispatch *target, cl_uint *count
     ours.clCreateProgramWithBinary = from_binary;
     ours.clCreateProgramWithSource = from_source;
     ours.clBuildProgram = build;
+    ours.clGetProgramInfo = program_info;
     ours.clEnqueueNDRangeKernel = enqueue;
     ours.clGetEventProfilingInfo = profiling_info;
     *count_out = sizeof ours / sizeof ours.clGetPlatformIDs;
