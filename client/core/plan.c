@@ -198,7 +198,7 @@ static char *build_options(const struct question *question, const struct served 
     AUTO(free) char *own = job_build_options(job, &served->scope);
     AUTO_BUF options = {0};
     buf_puts(&options, own);
-    job_add_include_options(job, question->folder, &options);
+    job_add_include_options(job, question->folder, target_is_pocl(question->target), &options);
     return buf_take(&options);
 }
 

@@ -253,24 +253,24 @@ char *job_build_options(const struct job *job, const struct scope *scope)
     return buf_take(&options);
 }
 
-/* Only for a space, since PoCL 3.1 takes the quotes as part of the name. */
-static void add_folder(struct buf *options, const char *folder)
+static void add_folder(struct buf *options, const char *folder, bool for_pocl)
 {
-    buf_printf(options, strchr(folder, ' ') ? " -I \"%s\"" : " -I %s", folder);
+    /* NVIDIA takes an apostrophe for a quote, and PoCL 3.1 takes quotes as part of the name. */
+    buf_printf(options, strpbrk(folder, for_pocl ? " " : " '") ? " -I \"%s\"" : " -I %s", folder);
 }
 
-void job_add_include_options(const struct job *job, const char *base, struct buf *options)
+void job_add_include_options(const struct job *job, const char *base, bool for_pocl, struct buf *options)
 {
     if (!job->source->headers)
         return;
     for (size_t i = 0; i < job->include_folder_count; i++) {
         AUTO(free) char *path = path_join(base, job->include_folders[i]);
-        add_folder(options, path);
+        add_folder(options, path, for_pocl);
     }
     const json_t *sources = json_object_get(job->document, "source");
     for (size_t i = 0; i < MAX(json_array_size(sources), 1); i++) {
         const json_t *source = json_is_array(sources) ? json_array_get(sources, i) : sources;
         AUTO(free) char *folder = path_folder(json_string_value(source)), *path = path_join(base, folder);
-        add_folder(options, path);
+        add_folder(options, path, for_pocl);
     }
 }

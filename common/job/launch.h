@@ -66,4 +66,4 @@ bool range_uses(const struct job *job, size_t first, size_t count);
 char *job_build_options(const struct job *job, const struct scope *scope);
 /* Appends an -I for each folder in which a computed include may be, if the job has one. The job's paths are
  * relative to `base`. */
-void job_add_include_options(const struct job *job, const char *base, struct buf *options);
+void job_add_include_options(const struct job *job, const char *base, bool for_pocl, struct buf *options);

@@ -14,6 +14,11 @@ struct target {
     uint64_t limits[LIMIT_COUNT];
 };
 
+static inline bool target_is_pocl(const struct target *target)
+{
+    return strstr(target->platform_version, "PoCL");
+}
+
 /* Sets `hash` from the other fields. */
 void target_seal(struct target *target);
 

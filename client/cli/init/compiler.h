@@ -8,6 +8,7 @@ struct compiler {
     struct subject *subject;
     cl_context context;
     cl_device_id device;
+    bool is_pocl;
     struct buf guesses; /* -D for the numbers that the source leaves open */
 };
 

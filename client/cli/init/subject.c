@@ -19,7 +19,7 @@ cl_program compiler_build(const struct compiler *compiler, const char *appendix,
     AUTO_BUF options = {0};
     buf_printf(&options, "%s%s%s%s", job->options, buf_text(&compiler->subject->options),
                buf_text(&compiler->guesses), *appendix ? "" : " -cl-kernel-arg-info");
-    job_add_include_options(job, ".", &options);
+    job_add_include_options(job, ".", compiler->is_pocl, &options);
     AUTO(free) char *text = str_format("%s\n%s", source->text ? source->text : "", appendix);
     /* PoCL counts a failed build's errors on standard error, and failures are expected here. */
     AUTO_FD kept = dup(STDERR_FILENO);
@@ -161,13 +161,16 @@ static bool inspect(struct compiler *compiler, const char *name, struct error *e
 bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device, struct subject *out,
                      struct error *err)
 {
+    struct target target;
+    if (!ocl_describe(device, &target, err))
+        return false;
     cl_int status;
     AUTO(clReleaseContext) cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     if (!ocl_check(status, ERR_DEVICE, "clCreateContext", err))
         return false;
     out->parameters = json_object();
     read_code(job, &out->code);
-    struct compiler compiler = {job, out, context, device};
+    struct compiler compiler = {job, out, context, device, target_is_pocl(&target)};
     bool ok = inspect(&compiler, kernel, err);
     buf_clear(&compiler.guesses);
     return ok;
