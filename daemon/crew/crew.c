@@ -7,6 +7,10 @@
 /* NVIDIA makes contexts one after another, 0.2 s each, and holds up the runner meanwhile. Asking for a few at
  * a time is as quick, and a short job never pays for the rest. */
 enum { OPENING_AT_ONCE = 3 };
+/* With every core building, one lookup in a hundred waits some milliseconds for a time slice to end. A host
+ * this large can afford to leave a core to its applications. A low priority instead would let a builder be
+ * starved while it holds the driver's locks. */
+enum { CORES_TO_SPARE_ONE = 8 };
 #define OPEN_SECONDS 120.0
 /* An NVIDIA context takes about 520 MiB of the GPU, and a compiler at work about as much of the host. */
 #define BYTES_A_BUILDER (600.0 * (1 << 20))
@@ -25,7 +29,7 @@ struct crew {
     LIST_HEAD(, member) members;
     size_t builder_limit, builders, opening, waiting;
     struct team hiring;
-    bool aborted;
+    bool aborted, spares_core;
     struct error failure; /* why the last builder could not be hired */
 };
 
@@ -47,9 +51,11 @@ struct crew *crew_new(const struct target *target, uint64_t devices, const struc
     if (!target->is_cpu) {
         memory = fmin(memory, (double)target->limits[LIMIT_GLOBAL_MEM_SIZE] / 4);
         /* The runner spins while it waits for the GPU. */
-        cores -= cores > 2 && settings.builders < 1;
+        if (settings.builders < 1)
+            cores -= (cores > 2) + (cores >= CORES_TO_SPARE_ONE);
     }
     crew->builder_limit = MAX(1, MIN(cores, (size_t)(memory / BYTES_A_BUILDER)));
+    crew->spares_core = !target->is_cpu && crew->builder_limit + 1 < uv_available_parallelism();
     return crew;
 }
 
@@ -76,6 +82,8 @@ static struct member *hire(struct crew *crew, size_t device, bool builder, bool 
     struct process *process = process_start(&cell, builder, err);
     if (!process)
         return NULL;
+    if (crew->spares_core)
+        process_spare_core(process);
     struct member *member = NEW(struct member);
     member->process = process;
     LIST_INSERT_HEAD(&crew->members, member, entry);

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <linux/landlock.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -207,6 +208,18 @@ struct process *process_start(const struct cell *cell, bool pausable, struct err
             send_signal(process, SIGSTOP);
     }
     return process;
+}
+
+void process_spare_core(struct process *process)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) < 0)
+        return;
+    int first = 0;
+    while (!CPU_ISSET(first, &cores))
+        first++;
+    CPU_CLR(first, &cores);
+    sched_setaffinity(process->handle.pid, sizeof cores, &cores);
 }
 
 static void await_exit(struct process *process, double seconds)

@@ -16,6 +16,8 @@ struct process;
 
 /* A pausable process is stopped while a CPU device is being timed. */
 struct process *process_start(const struct cell *cell, bool pausable, struct error *err);
+/* Keeps a new process, with the threads that its driver will start, off the first of the daemon's cores. */
+void process_spare_core(struct process *process);
 /* Kills the process and its children, and waits until it has gone. No call may be under way. */
 void process_end(struct process *process);
 DEFINE_AUTO(struct process *, process_end)

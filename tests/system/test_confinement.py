@@ -1,5 +1,6 @@
 """Kernels that reach for their own test daemon's files, socket and process. PoCL runs them as native code."""
 
+import os
 import platform
 import re
 from pathlib import Path
@@ -94,3 +95,17 @@ def test_a_worker_has_limits_no_powers_and_none_of_the_daemons_environment(hone)
         assert (folder / "oom_score_adj").read_text() == "1000\n"
         assert b"A_SECRET" not in (folder / "environ").read_bytes()
         assert connection.call("Cancel", id=job)["cancelled"]
+
+
+@pytest.mark.parametrize("kind", ["gpu", "cpu"])
+def test_a_gpus_workers_leave_a_core_alone_if_they_fit_on_the_rest(hone, kind):
+    hone.fake(type=kind, hold="WORK")
+    daemon = hone.start("--builders", 1)
+    cores = os.sched_getaffinity(daemon.pid)
+    with Connection(hone.socket) as connection:
+        is_gpu = connection.call("Devices")["devices"][0]["type"] == "gpu"
+        connection.submit()
+        worker, *_ = until(
+            lambda: [pid for pid in workers(daemon.pid) if int(process_status(pid).get("Threads", 1)) > 1]
+        )
+        assert cores - os.sched_getaffinity(worker) == ({min(cores)} if is_gpu and len(cores) > 2 else set())
