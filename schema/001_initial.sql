@@ -118,14 +118,17 @@ CREATE TABLE result (
     imported         INTEGER NOT NULL DEFAULT 0, -- 1: confirmed on another host, and not raced on this one
     UNIQUE (key, owner, target_id, problem, reads_parameters)
 );
+-- All that an exact lookup reads of a result, which spares it the table's page.
+CREATE INDEX result_to_serve ON result (key, owner, target_id, problem, shape, reads_parameters, baseline_ms, best_ms);
 CREATE INDEX result_by_kernel ON result (kernel_id);
 CREATE INDEX result_by_study ON result (study_id);
 CREATE INDEX result_by_job ON result (job_id);
 
 -- A result's variants in the order that a launch tries them. The last is the baseline.
 CREATE TABLE variant (
+    place       INTEGER PRIMARY KEY CHECK (place = 4 * result_id + rank), -- so that a lookup needs no index
     result_id   INTEGER NOT NULL REFERENCES result ON DELETE CASCADE,
-    rank        INTEGER NOT NULL,
+    rank        INTEGER NOT NULL CHECK (rank BETWEEN 0 AND 2),
     config      TEXT NOT NULL, -- as in trial
     assumptions TEXT NOT NULL, -- JSON list
     launch      TEXT NOT NULL, -- JSON: the config with every knob, options, global, local
@@ -133,7 +136,7 @@ CREATE TABLE variant (
     checksum    TEXT, -- of the binary
     source      TEXT, -- NULL where it is the job's own
     binary      BLOB,
-    PRIMARY KEY (result_id, rank)
+    UNIQUE (result_id, rank)
 );
 
 -- The best config of each result that was ever imported, so that it is raced here once and only once.

@@ -61,13 +61,13 @@ static bool take_arg(struct guard *guard, const struct plan *plan, size_t i, str
 {
     const struct job *job = guard->job;
     const struct arg *arg = &job->args[i];
-    const struct scope *scope = &plan->variants->scope;
+    const struct scope *scope = plan->variants->scope;
     struct wanted *wanted = &guard->args[i];
     if (!arg_size(job, i, scope, &wanted->size, err) ||
         (arg->kind == ARG_IMAGE && !arg_image_size(job, i, scope, wanted->region, err)))
         return false;
     for (size_t v = 0; arg->kind == ARG_LOCAL && v < plan->count; v++)
-        if (!arg_size(job, i, &plan->variants[v].scope, &wanted->under[v].local_size, err))
+        if (!arg_size(job, i, plan->variants[v].scope, &wanted->under[v].local_size, err))
             return false;
     if (arg->kind != ARG_VALUE || !arg_is_derived(job, i))
         return true;

@@ -1,9 +1,12 @@
 #include "client/core/plan.h"
 
 #include "client/core/guard.h"
+#include "common/store/packed.h"
 #include "common/variant/config.h"
 
 #include <math.h>
+
+#define EXACT_REASON "tuned for this source, problem, device and driver"
 
 const char *const match_names[] = {"none", "exact", "nearest", "borrowed"};
 
@@ -24,6 +27,7 @@ static void served_clear(struct served *served)
     json_decref(TAKE(served->assumptions));
     json_decref(TAKE(served->whole_config));
     free(TAKE(served->source));
+    free(TAKE(served->scope));
     served->binary = (struct buf){0};
 }
 
@@ -51,28 +55,59 @@ static struct buf slice(const json_t *place, const struct buf *attached)
                : (struct buf){0};
 }
 
-static bool take_variant(const struct question *question, const struct scope *baseline, const json_t *json,
-                         const struct buf *attached, struct served *out, struct error *err)
+static json_t *parse_part(const struct buf *part)
 {
+    return json_loadb(part->data, part->size, JSON_REJECT_DUPLICATES, NULL);
+}
+
+static void take_packed(const struct packed *variant, struct served *out)
+{
+    const struct buf *source = &variant->parts[PART_SOURCE], *checksum = &variant->parts[PART_CHECKSUM];
+    out->config = parse_part(&variant->parts[PART_CONFIG]);
+    out->assumptions = parse_part(&variant->parts[PART_ASSUMPTIONS]);
+    out->source = source->size ? mem_dup(source->data, source->size) : NULL;
+    if (checksum->size + 1 == sizeof out->checksum.hex && variant->parts[PART_BINARY].size) {
+        memcpy(out->checksum.hex, checksum->data, checksum->size);
+        out->binary = variant->parts[PART_BINARY];
+    }
+}
+
+static void take_listed(const json_t *json, struct served *out)
+{
+    const char *source = json_get_text(json, "source");
     out->config = json_incref(json_object_get(json, "config"));
     out->assumptions = json_incref(json_object_get(json, "assumptions"));
     out->whole_config = json_incref(json_object_get(json_object_get(json, "launch"), "config"));
-    out->scope = *baseline;
-    if (!json_is_object(out->config) || !json_is_array(out->assumptions))
-        return FAIL(err, ERR_FAILED, "the answer is malformed");
-    if (!config_range(question->job, out->config, &out->scope, &out->range, err) ||
-        !scope_check(&out->scope, question->job, err))
-        return false;
+    out->source = source ? str_dup(source) : NULL;
+}
 
-    struct buf source = slice(json_object_get(json, "source_at"), attached);
-    const char *text = json_get_text(json, "source");
-    out->source = text ? str_dup(text) : source.size ? mem_dup(source.data, source.size) : NULL;
-    const char *checksum = json_get_text(json, "checksum");
-    if (checksum && strlen(checksum) + 1 == sizeof out->checksum.hex) {
-        memcpy(out->checksum.hex, checksum, sizeof out->checksum.hex);
-        out->binary = slice(json_object_get(json, "binary_at"), attached);
+/* An offer has its variants either in its JSON or in the attachment. */
+static bool take_variants(struct plan *plan, const json_t *offer, const struct buf *attached)
+{
+    const json_t *listed = json_object_get(offer, "variants");
+    struct buf rest = slice(json_object_get(offer, "variants_at"), attached);
+    for (; attached ? rest.size : plan->count < json_array_size(listed); plan->count++) {
+        struct packed packed;
+        if (plan->count == RESULT_MAX_VARIANTS || (attached && !packed_read(&rest, &packed)))
+            return false;
+        struct served *served = &plan->variants[plan->count];
+        if (attached)
+            take_packed(&packed, served);
+        else
+            take_listed(json_array_get(listed, plan->count), served);
+        if (!json_is_object(served->config) || !json_is_array(served->assumptions))
+            return false;
     }
-    return true;
+    return plan->count;
+}
+
+/* Works out the variant's parameters and launch sizes for the question's problem. */
+static bool evaluate(const struct question *question, const struct scope *baseline, struct served *served,
+                     struct error *err)
+{
+    served->scope = scope_dup(baseline, question->job);
+    return config_range(question->job, served->config, served->scope, &served->range, err) &&
+           scope_check(served->scope, question->job, err);
 }
 
 /* Whether a config that was tuned for another problem can be launched for this one. */
@@ -82,7 +117,7 @@ static bool fits(const struct question *question, const struct served *served, s
     size_t local_bytes = 0;
     for (size_t i = 0; i < job->arg_count; i++) {
         size_t size = 0;
-        if (job->args[i].kind == ARG_LOCAL && !arg_size(job, i, &served->scope, &size, err))
+        if (job->args[i].kind == ARG_LOCAL && !arg_size(job, i, served->scope, &size, err))
             return false;
         local_bytes += size;
     }
@@ -102,9 +137,9 @@ static bool is_sound(const struct plan *plan, const struct scope *baseline, stru
     for (size_t i = 0; i < job->parameter_count; i++) {
         bool visible = job->parameters[i].visible;
         if (!(visible && plan->question.reads_parameters))
-            sound = sound && value_equal(last->scope.slots[i], baseline->slots[i]);
+            sound = sound && value_equal(last->scope->slots[i], baseline->slots[i]);
         for (size_t v = 0; visible && v < plan->count; v++)
-            sound = sound && value_equal(plan->variants[v].scope.slots[i], last->scope.slots[i]);
+            sound = sound && value_equal(plan->variants[v].scope->slots[i], last->scope->slots[i]);
     }
     if (!sound)
         return FAIL(err, ERR_FAILED, "its variants do not agree with the job's baseline");
@@ -116,16 +151,17 @@ static bool is_sound(const struct plan *plan, const struct scope *baseline, stru
 static bool take_offer(struct plan *plan, const struct scope *baseline, const json_t *offer,
                        const struct buf *attached, struct error *err)
 {
-    const json_t *variants = json_object_get(offer, "variants");
-    if (!json_array_size(variants) || json_array_size(variants) > RESULT_MAX_VARIANTS ||
+    if (!take_variants(plan, offer, attached) ||
         (plan->match == MATCH_NEAREST && !json_object_get(offer, "problem")))
         return FAIL(err, ERR_FAILED, "the answer is malformed");
-    if (plan->match == MATCH_BORROWED)
-        return take_variant(&plan->question, baseline, json_array_get(variants, 0), attached, &plan->borrowed,
-                            err);
-    for (; plan->count < json_array_size(variants); plan->count++)
-        if (!take_variant(&plan->question, baseline, json_array_get(variants, plan->count), attached,
-                          &plan->variants[plan->count], err))
+    if (plan->match == MATCH_BORROWED) {
+        plan->borrowed = plan->variants[0];
+        plan->variants[0] = (struct served){0};
+        drop_variants(plan);
+        return evaluate(&plan->question, baseline, &plan->borrowed, err);
+    }
+    for (size_t i = 0; i < plan->count; i++)
+        if (!evaluate(&plan->question, baseline, &plan->variants[i], err))
             return false;
     return is_sound(plan, baseline, err) &&
            (plan->match != MATCH_NEAREST || fits(&plan->question, plan->variants, err));
@@ -138,8 +174,7 @@ static char *explain(const struct plan *plan, const json_t *offer, const char *g
         return str_format("this problem was never tuned: the config was checked and timed for %s", problem);
     }
     if (plan->match == MATCH_EXACT)
-        return str_format("tuned for this source, problem, device and driver%s%s", given ? "; " : "",
-                          given ? given : "");
+        return given ? str_format(EXACT_REASON "; %s", given) : str_dup(EXACT_REASON);
     return str_dup(given ? given : "");
 }
 
@@ -187,15 +222,16 @@ bool plan_make(const struct question *question, const json_t *answer, const stru
         out->reason = str_dup(trouble);
     if (out->count)
         return true;
-    AUTO_JSON *unchanged = JSON("{s:{}, s:[]}", "config", "assumptions");
     out->count = 1;
-    return take_variant(question, &baseline, unchanged, NULL, out->variants, err);
+    out->variants->config = mem_must(json_object());
+    out->variants->assumptions = mem_must(json_array());
+    return evaluate(question, &baseline, out->variants, err);
 }
 
 static char *build_options(const struct question *question, const struct served *served)
 {
     const struct job *job = question->job;
-    AUTO(free) char *own = job_build_options(job, &served->scope);
+    AUTO(free) char *own = job_build_options(job, served->scope);
     AUTO_BUF options = {0};
     buf_puts(&options, own);
     job_add_include_options(job, question->folder, target_is_pocl(question->target), &options);
@@ -206,7 +242,7 @@ static json_t *parameters_to_json(const struct job *job, const struct served *se
 {
     json_t *parameters = json_object();
     for (size_t i = 0; i < job->parameter_count; i++)
-        json_object_set_new(parameters, job->parameters[i].name, value_to_json(served->scope.slots[i]));
+        json_object_set_new(parameters, job->parameters[i].name, value_to_json(served->scope->slots[i]));
     return parameters;
 }
 
@@ -226,10 +262,10 @@ json_t *plan_to_json(const struct plan *plan)
                 best->source ? best->source : job->source->text, "options", json_from_text(options), "global",
                 sizes_to_json(range->global, range->dims), "local", sizes_to_json(range->local, range->dims),
                 "offset", sizes_to_json(range->offset, range->dims), "assumptions", best->assumptions,
-                "constants", job->source->module ? job_constants(job, &best->scope, &ignored) : NULL,
-                "kernel", job->kernel, "device", question->target->name, "driver",
-                question->target->driver_version, "problem", question->problem, "speedup",
-                json_from_number(plan->speedup), "parameters", parameters_to_json(job, plan->variants));
+                "constants", job->source->module ? job_constants(job, best->scope, &ignored) : NULL, "kernel",
+                job->kernel, "device", question->target->name, "driver", question->target->driver_version,
+                "problem", question->problem, "speedup", json_from_number(plan->speedup), "parameters",
+                parameters_to_json(job, plan->variants));
 }
 
 static cl_kernel build(const struct job *job, const struct ocl_source *source, cl_context context,
@@ -257,7 +293,7 @@ cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context
         return NULL;
     }
     AUTO(free) char *options = build_options(&plan->question, served);
-    AUTO_JSON *constants = job_constants(job, &served->scope, err);
+    AUTO_JSON *constants = job_constants(job, served->scope, err);
     struct ocl_source source = {served->source ? served->source : job->source->text, job->source->module,
                                 job->source->module_size, constants, .options = options};
     return constants ? build(job, &source, context, device, err) : NULL;

@@ -20,7 +20,7 @@ struct question {
 struct served {
     json_t *config, *assumptions;
     json_t *whole_config; /* with every knob; NULL if the answer had attachments */
-    struct scope scope;
+    struct scope *scope;
     struct range range;
     char *source;      /* NULL for the job's own */
     struct buf binary; /* part of the answer's attachment, or empty */

@@ -37,7 +37,7 @@ static void compare_with_results(const struct spot *spot, const struct kernel *k
             struct error ignored;
             if (job->args[i].kind == ARG_VALUE && arg_is_derived(job, i) && !kernel->slots[i].is_null &&
                 given->size == job->args[i].type.size &&
-                arg_value(job, i, &plan->variants->scope, bytes, &ignored) &&
+                arg_value(job, i, plan->variants->scope, bytes, &ignored) &&
                 memcmp(bytes, given->bytes, given->size) != 0)
                 spot->site->traits[i] |= TRAIT_VARIES;
         }

@@ -165,7 +165,7 @@ static cl_int find_parameter(const hone_config *config, const char *name, bool w
     for (size_t i = 0; i < job->parameter_count; i++) {
         if (!str_eq(job->parameters[i].name, name))
             continue;
-        *out = config->plan.variants->scope.slots[i];
+        *out = config->plan.variants->scope->slots[i];
         if (out->kind == VALUE_INT || (out->kind == VALUE_REAL && !whole))
             return CL_SUCCESS;
         return refuse(CL_INVALID_VALUE, "%s: parameters.%s: its value is not %s", job->name, name,

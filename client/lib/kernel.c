@@ -253,7 +253,7 @@ static bool is_newer(const struct plan *found, const struct plan *held)
     const struct job *job = held->question.job;
     for (size_t i = 0; i < job->parameter_count; i++)
         if (job->parameters[i].visible &&
-            !value_equal(found->variants->scope.slots[i], held->variants->scope.slots[i]))
+            !value_equal(found->variants->scope->slots[i], held->variants->scope->slots[i]))
             return false;
     return (found->match == MATCH_EXACT || (found->match == MATCH_NEAREST && held->match != MATCH_EXACT)) &&
            (found->result_id != held->result_id || found->match != held->match);

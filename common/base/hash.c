@@ -1,7 +1,6 @@
 #include "common/base/hash.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include "common/base/text.h"
 
 /* Compiled in, so that libhone brings one library fewer into an application. */
 #ifndef __clang_analyzer__
@@ -11,9 +10,10 @@
 
 struct hash hash_bytes(const void *bytes, size_t size)
 {
-    XXH128_hash_t sum = XXH3_128bits(bytes, size);
-    struct hash hash;
-    snprintf(hash.hex, sizeof hash.hex, "%016" PRIx64 "%016" PRIx64, sum.high64, sum.low64);
+    XXH128_canonical_t sum;
+    XXH128_canonicalFromHash(&sum, XXH3_128bits(bytes, size));
+    struct hash hash = {0};
+    text_write_hex(sum.digest, sizeof sum.digest, hash.hex);
     return hash;
 }
 

@@ -50,6 +50,11 @@ bool scope_init(struct scope *scope, const struct job *job, const json_t *proble
     return true;
 }
 
+struct scope *scope_dup(const struct scope *scope, const struct job *job)
+{
+    return memcpy(mem_must(malloc(sizeof *scope)), scope, (scope_index_slot(job) + 1) * sizeof *scope->slots);
+}
+
 void scope_set_config(struct scope *scope, const struct job *job, const json_t *config)
 {
     for (size_t i = 0; i < job->parameter_count; i++)

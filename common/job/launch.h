@@ -23,6 +23,8 @@ static inline size_t scope_limit_slot(const struct job *job)
 /* With every parameter at its baseline. `problem` must give a number for each of the job's names, no more. */
 bool scope_init(struct scope *scope, const struct job *job, const json_t *problem,
                 const uint64_t limits[LIMIT_COUNT], struct error *err);
+/* Touches only the slots that the job has, which are few of them. The caller frees. */
+struct scope *scope_dup(const struct scope *scope, const struct job *job);
 /* Sets each parameter that `config` names, borrowing its text, and ignores the other keys. */
 void scope_set_config(struct scope *scope, const struct job *job, const json_t *config);
 /* Fails, naming the constraint, if one is false or cannot be evaluated. */

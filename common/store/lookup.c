@@ -1,6 +1,7 @@
 /* Finds what to serve for a kernel, target and problem, or why there is nothing. The caller's own result goes
  * before a published one. Whether an offer fits the caller's job is for the client, which has that job. */
 #include "common/base/sort.h"
+#include "common/store/packed.h"
 #include "common/store/queries.h"
 #include "common/store/results.h"
 #include "common/store/sql.h"
@@ -10,6 +11,8 @@
 enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_DOCUMENTS = 256 };
 /* For all the kernels of one call. The bytes leave room under the limit on a message. */
 enum { MAX_NEIGHBOURS = 1 << 16, MAX_SERVED_BYTES = 120 << 20 };
+/* Enough for most results' variants, so that the reply need not be moved as it grows. */
+enum { USUAL_BYTES = 48 << 10 };
 
 #define IN_TARGET " AND r.target_id = (SELECT id FROM target WHERE hash = ?3)"
 
@@ -21,108 +24,71 @@ struct wanted {
     size_t *served_bytes;
 };
 
-/* Those of one result's variants. */
-struct binaries {
-    struct {
-        int64_t row;
-        size_t size;
-    } each[RESULT_MAX_VARIANTS];
-    size_t count, bytes;
-};
-
-/* Straight into the reply, which grows once: they are most of what a lookup costs. */
-static bool attach_binaries(const struct query *query, const json_t *variants,
-                            const struct binaries *binaries, struct error *err)
+static struct packed parts_of(const struct rows *rows)
 {
-    struct buf *attached = query->attached;
-    buf_reserve(attached, binaries->bytes);
-    sqlite3_blob *blob = NULL;
-    int status = SQLITE_OK;
-    for (size_t i = 0; status == SQLITE_OK && i < binaries->count; i++) {
-        int64_t row = binaries->each[i].row;
-        size_t size = binaries->each[i].size;
-        if (!size)
-            continue;
-        json_object_set_new(json_array_get(variants, i), "binary_at",
-                            JSON("[I, I]", (json_int_t)attached->size, (json_int_t)size));
-        status = blob ? sqlite3_blob_reopen(blob, row)
-                      : sqlite3_blob_open(query->store->db, "main", "variant", "binary", row, 0, &blob);
-        if (status == SQLITE_OK)
-            status = sqlite3_blob_read(blob, buf_reserve(attached, size), (int)size, 0);
-        buf_commit(attached, status == SQLITE_OK ? size : 0);
-    }
-    bool ok = status == SQLITE_OK || sql_fail(query->store, err);
-    sqlite3_blob_close(blob);
-    return ok;
-}
-
-static json_t *variant_of(const struct rows *rows, struct buf *attached)
-{
-    json_t *variant = JSON("{s:o, s:o}", "config", row_json(rows, 0), "assumptions", row_json(rows, 1));
-    const char *source = row_text(rows, 4);
-    if (!attached) {
-        json_object_set_new(variant, "launch", row_json(rows, 2));
-        json_object_set_new(variant, "source", json_from_text(source));
-        return variant;
-    }
-    json_object_set_new(variant, "checksum", json_from_text(row_text(rows, 3)));
-    if (source) {
-        json_object_set_new(variant, "source_at",
-                            JSON("[I, I]", (json_int_t)attached->size, (json_int_t)strlen(source)));
-        buf_puts(attached, source);
+    struct packed variant;
+    for (int i = 0; i < PART_COUNT; i++) {
+        variant.parts[i].data = (char *)sqlite3_column_blob(rows->statement, i);
+        variant.parts[i].size = sqlite3_column_bytes(rows->statement, i);
     }
     return variant;
 }
 
-/* With `plain`, only the variants that assume nothing. */
-static json_t *load_variants(const struct wanted *wanted, int64_t result, bool plain, struct error *err)
+/* Into the attachment if the caller takes one, and otherwise as JSON, without binaries. With `plain`, only
+ * the variants that assume nothing. The caller's statement is still open, so all is read from one state of
+ * the database. */
+static bool add_variants(const struct wanted *wanted, int64_t result, bool plain, json_t *offer,
+                         struct error *err)
 {
-    const struct query *query = wanted->query;
-    AUTO_ROWS rows =
-        sql_query(query->store,
-                  "SELECT config, assumptions, launch, checksum, source, length(binary), rowid"
-                  " FROM variant WHERE result_id = ? AND (NOT ? OR assumptions = '[]') ORDER BY rank",
-                  "ii", result, (int64_t)plain);
-    AUTO_JSON *variants = json_array();
-    struct binaries binaries = {0};
-    while (binaries.count < RESULT_MAX_VARIANTS && rows_next(&rows)) {
-        size_t size = query->attached ? row_int(&rows, 5) : 0;
-        binaries.each[binaries.count].row = row_int(&rows, 6);
-        binaries.each[binaries.count++].size = size;
-        binaries.bytes += size;
-        *wanted->served_bytes += size + sqlite3_column_bytes(rows.statement, 4);
-        if (*wanted->served_bytes > MAX_SERVED_BYTES) {
-            error_set(err, ERR_LIMIT, "the results come to more than %d MiB: look fewer kernels up at once",
-                      MAX_SERVED_BYTES >> 20);
-            return NULL;
-        }
-        json_array_append_new(variants, variant_of(&rows, query->attached));
+    struct buf *attached = wanted->query->attached;
+    AUTO_ROWS rows = sql_query(wanted->query->store,
+                               "SELECT config, assumptions, checksum, source, iif(?3, binary, NULL), launch"
+                               " FROM variant WHERE place BETWEEN 4 * ?1 AND 4 * ?1 + 3"
+                               " AND (NOT ?2 OR assumptions = '[]') ORDER BY place",
+                               "iii", result, (int64_t)plain, (int64_t)(attached != NULL));
+    AUTO_JSON *variants = attached ? NULL : json_array();
+    size_t start = attached ? attached->size : 0;
+    if (attached)
+        buf_reserve(attached, USUAL_BYTES);
+    while (rows_next(&rows)) {
+        struct packed variant = parts_of(&rows);
+        *wanted->served_bytes += packed_size(&variant);
+        if (*wanted->served_bytes > MAX_SERVED_BYTES)
+            return FAIL(err, ERR_LIMIT, "the results come to more than %d MiB: look fewer kernels up at once",
+                        MAX_SERVED_BYTES >> 20);
+        if (attached)
+            packed_write(&variant, attached);
+        else
+            json_array_append_new(
+                variants, JSON("{s:o, s:o, s:o, s:o}", "config", row_json(&rows, PART_CONFIG), "assumptions",
+                               row_json(&rows, PART_ASSUMPTIONS), "launch", row_json(&rows, PART_COUNT),
+                               "source", json_from_text(row_text(&rows, PART_SOURCE))));
     }
-    /* The caller's statement is still open, so all this is read from one state of the database. */
-    return rows_ok(&rows, err) && (!binaries.bytes || attach_binaries(query, variants, &binaries, err))
-               ? TAKE(variants)
-               : NULL;
+    if (attached)
+        json_object_set_new(offer, "variants_at",
+                            JSON("[I, I]", (json_int_t)start, (json_int_t)(attached->size - start)));
+    else
+        json_object_set(offer, "variants", variants);
+    return rows_ok(&rows, err);
 }
 
 /* Sets the answer's match, and appends the result to its offers. */
 static bool offer(const struct wanted *wanted, json_t *answer, const char *match, int64_t result,
                   double speedup, json_t *problem, struct error *err)
 {
-    json_t *variants = load_variants(wanted, result, problem != NULL, err);
-    if (!variants)
-        return false;
+    json_t *made = JSON("{s:I, s:o, s:O*}", "result", (json_int_t)result, "speedup",
+                        json_from_number(speedup), "problem", problem);
     json_object_set_new(answer, "match", json_string(match));
-    json_array_append_new(json_object_get(answer, "offers"),
-                          JSON("{s:I, s:o, s:O*, s:o}", "result", (json_int_t)result, "speedup",
-                               json_from_number(speedup), "problem", problem, "variants", variants));
-    return true;
+    json_array_append_new(json_object_get(answer, "offers"), made);
+    return add_variants(wanted, result, problem != NULL, made, err);
 }
 
 /* For one owner at a time: an IN would have SQLite build a table, which takes longer than the search. */
 static bool find_exact(const struct wanted *wanted, int64_t owner, json_t *answer, struct error *err)
 {
     AUTO_ROWS rows = sql_query(wanted->query->store,
-                               "SELECT id, baseline_ms / best_ms, reads_parameters FROM result r"
+                               "SELECT id, baseline_ms / best_ms, reads_parameters"
+                               " FROM result r INDEXED BY result_to_serve"
                                " WHERE key = ?1 AND owner = ?2" IN_TARGET " AND problem = ?4 AND shape = ?5"
                                " ORDER BY reads_parameters DESC",
                                "sisjs", wanted->key, owner, wanted->target, wanted->problem, wanted->shape);

@@ -42,11 +42,12 @@ bool store_put_result(struct store *store, const struct result_row *result, stru
         struct hash checksum = {0};
         if (variant->binary)
             checksum = hash_bytes(variant->binary->data, variant->binary->size);
-        if (!sql_run(store, err,
-                     "INSERT INTO variant (result_id, rank, config, assumptions, launch, load_ms, checksum,"
-                     " source, binary) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
-                     "iijJJdssb", id, (int64_t)rank, variant->config, variant->assumptions, variant->launch,
-                     variant->load_ms, checksum.hex, variant->source, variant->binary))
+        if (!sql_run(
+                store, err,
+                "INSERT INTO variant (place, result_id, rank, config, assumptions, launch, load_ms,"
+                " checksum, source, binary) VALUES (4 * ?1 + ?2, ?1, ?2, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
+                "iijJJdssb", id, (int64_t)rank, variant->config, variant->assumptions, variant->launch,
+                variant->load_ms, checksum.hex, variant->source, variant->binary))
             return false;
     }
     return true;

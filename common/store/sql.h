@@ -24,6 +24,7 @@ struct store {
         sqlite3_stmt *statement;
     } * prepared;
     size_t prepared_count;
+    uint64_t result_changes;
 };
 
 struct rows {

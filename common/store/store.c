@@ -81,6 +81,18 @@ static bool check_local(const char *path, struct error *err)
     return true;
 }
 
+static void note_change(void *store, int operation, const char *database, const char *table,
+                        sqlite3_int64 row)
+{
+    (void)operation, (void)database, (void)row;
+    ((struct store *)store)->result_changes += str_eq(table, "result") || str_eq(table, "variant");
+}
+
+uint64_t store_result_changes(const struct store *store)
+{
+    return store->result_changes;
+}
+
 struct store *store_open_writer(const char *path, struct error *err)
 {
     if (!check_local(path, err))
@@ -90,6 +102,7 @@ struct store *store_open_writer(const char *path, struct error *err)
     size_t version;
     if (!store || !read_version(store, &version, err))
         return NULL;
+    sqlite3_update_hook(store->db, note_change, store);
     /* Without this, a reader who cannot write the folder fails once the writer has closed. */
     sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
     /* Large pages, since a lookup reads its binaries a page at a time; the cache would keep its number of

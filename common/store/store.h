@@ -21,6 +21,8 @@ DEFINE_AUTO(struct store *, store_close)
 bool store_begin(struct store *store, struct error *err);
 bool store_commit(struct store *store, struct error *err);
 void store_rollback(struct store *store);
+/* Grows whenever a writer's statement adds, changes or removes a result, be that committed later or not. */
+uint64_t store_result_changes(const struct store *store);
 
 /* Where a job's data file is kept, in the database's folder. The caller frees. */
 #define STORE_DATA_FOLDER "data"

@@ -96,7 +96,8 @@ bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, str
     *copy_id = sqlite3_last_insert_rowid(store->db);
     return sql_run(
         store, err,
-        "INSERT INTO variant SELECT ?, rank, config, assumptions, launch, load_ms, checksum, source, binary"
+        "INSERT INTO variant"
+        " SELECT 4 * ?1 + rank, ?1, rank, config, assumptions, launch, load_ms, checksum, source, binary"
         " FROM variant WHERE result_id = ?",
         "ii", *copy_id, result_id);
 }

@@ -47,7 +47,7 @@ static bool wait_or_fail(struct link *link, ssize_t result, bool to_write, doubl
 }
 
 /* With send(), since confined workers may not call sendmsg(). */
-static bool send_all(struct link *link, const struct buf *bytes, double deadline, struct error *err)
+bool link_send_packed(struct link *link, const struct buf *bytes, double deadline, struct error *err)
 {
     for (size_t done = 0; done < bytes->size;) {
         ssize_t sent = send(link->fd, bytes->data + done, bytes->size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -59,19 +59,29 @@ static bool send_all(struct link *link, const struct buf *bytes, double deadline
     return true;
 }
 
+static void pack_text(json_t *json, const struct buf *attached, struct buf *out)
+{
+    if (attached && attached->size)
+        json_object_set_new(json, "attached", json_integer((json_int_t)attached->size));
+    json_append(out, json);
+    buf_add(out, "", 1);
+}
+
+void message_pack(json_t *json, const struct buf *attached, struct buf *out)
+{
+    pack_text(json, attached, out);
+    if (attached)
+        buf_add(out, attached->data, attached->size);
+}
+
 bool link_send(struct link *link, json_t *json, const struct buf *attached, double deadline,
                struct error *err)
 {
-    AUTO_BUF frame = {0};
-    if (attached && attached->size)
-        json_object_set_new(json, "attached", json_integer((json_int_t)attached->size));
-    json_append(&frame, json);
-    buf_add(&frame, "", 1);
-    if (attached && attached->size >= LONG_MESSAGE)
-        return send_all(link, &frame, deadline, err) && send_all(link, attached, deadline, err);
-    if (attached)
-        buf_add(&frame, attached->data, attached->size);
-    return send_all(link, &frame, deadline, err);
+    AUTO_BUF packed = {0};
+    bool apart = attached && attached->size >= LONG_MESSAGE;
+    (apart ? pack_text : message_pack)(json, attached, &packed);
+    return link_send_packed(link, &packed, deadline, err) &&
+           (!apart || link_send_packed(link, attached, deadline, err));
 }
 
 static bool read_some(struct link *link, struct buf *into, size_t most, double deadline, struct error *err)
@@ -100,16 +110,37 @@ static void parse(void *argument)
     job->json = json_loadb(job->text, job->size, JSON_REJECT_DUPLICATES, &job->error);
 }
 
-bool link_receive(struct link *link, struct message *out, double deadline, struct error *err)
+const char *link_peek(struct link *link, double deadline, struct error *err)
 {
     struct buf *input = &link->input;
     size_t length = 0;
     while ((length += strlen(buf_text(input) + length)) == input->size && length <= link->limit)
         if (!read_some(link, input, MIN(MAX(input->size, 4096), READ_STEP), deadline, err))
-            return false;
-    if (length > link->limit)
-        return FAIL(err, ERR_LIMIT, "a message is longer than the limit of %zu bytes", link->limit);
+            return NULL;
+    if (length <= link->limit)
+        return input->data;
+    error_set(err, ERR_LIMIT, "a message is longer than the limit of %zu bytes", link->limit);
+    return NULL;
+}
 
+static void drop_input(struct link *link, size_t size)
+{
+    buf_drop(&link->input, size);
+    if (!link->input.size)
+        buf_clear(&link->input);
+}
+
+void link_skip(struct link *link)
+{
+    drop_input(link, strlen(link->input.data) + 1);
+}
+
+bool link_receive(struct link *link, struct message *out, double deadline, struct error *err)
+{
+    if (!link_peek(link, deadline, err))
+        return false;
+    const struct buf *input = &link->input;
+    size_t length = strlen(input->data);
     struct parse parsed = {input->data, length};
     if (link->offload && length >= LONG_MESSAGE)
         link->offload(parse, &parsed);
@@ -128,9 +159,7 @@ bool link_receive(struct link *link, struct message *out, double deadline, struc
         buf_reserve(&message.attached, MIN(wanted, ATTACHMENT_STEP));
     if (here)
         buf_add(&message.attached, input->data + length + 1, here);
-    buf_drop(input, length + 1 + here);
-    if (!input->size)
-        buf_clear(input);
+    drop_input(link, length + 1 + here);
     link->promised = wanted;
     while (message.attached.size < wanted)
         if (!read_some(link, &message.attached, MIN(wanted - message.attached.size, ATTACHMENT_STEP),

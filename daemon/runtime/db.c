@@ -5,6 +5,7 @@
 
 static struct store *reader, *writer;
 static struct lock writing;
+static uint64_t settled_changes; /* as of the last transaction's end */
 
 bool db_start(struct error *err)
 {
@@ -28,6 +29,11 @@ struct store *db_reader(void)
 struct store *db_writer(void)
 {
     return writer;
+}
+
+uint64_t db_results_edition(void)
+{
+    return store_result_changes(writer) == settled_changes ? settled_changes + 1 : 0;
 }
 
 struct step {
@@ -64,6 +70,7 @@ bool db_end(bool ok, struct error *err)
         ok = off_the_loop(store_commit, err);
     else
         store_rollback(writer);
+    settled_changes = store_result_changes(writer);
     lock_give(&writing);
     return ok;
 }

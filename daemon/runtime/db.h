@@ -8,6 +8,8 @@ bool db_start(struct error *err);
 void db_stop(void);
 
 struct store *db_reader(void);
+/* The same for as long as db_reader() sees the same results, and 0 while a change to them is on its way. */
+uint64_t db_results_edition(void);
 
 /* Whether `work`, an expression that writes to db_writer(), succeeded and is on disk. It is one transaction:
  *     return DB_WRITE(store_put_trial(db_writer(), &row, err), err); */

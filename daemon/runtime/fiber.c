@@ -1,8 +1,10 @@
 #include "daemon/runtime/fiber.h"
 
 #include <assert.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer) && !defined(__SANITIZE_ADDRESS__)
@@ -19,7 +21,7 @@
 #endif
 
 /* Only the pages of a stack that are touched take memory. */
-enum { STACK_BYTES = 2 << 20, GUARD_BYTES = 1 << 16, SPARE_FIBERS = 8 };
+enum { STACK_BYTES = 2 << 20, GUARD_BYTES = 1 << 16, SPARE_FIBERS = 8, EVENTS_A_TURN = 256 };
 
 struct fiber {
     ucontext_t context;
@@ -41,6 +43,10 @@ struct waiter {
 static struct {
     uv_loop_t *loop;
     uv_idle_t idle;
+    /* The descriptors that fibers wait for. A uv_poll_t for each wait would take eight system calls. */
+    int waited_fd;
+    uv_poll_t waited;
+    size_t waited_count;
     ucontext_t context;
     const void *stack_bottom;
     size_t stack_size;
@@ -122,12 +128,26 @@ static void wake(struct fiber *fiber)
     uv_idle_start(&scheduler.idle, run_ready);
 }
 
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    (void)poll, (void)status, (void)events;
+    struct epoll_event ready[EVENTS_A_TURN];
+    int count = epoll_wait(scheduler.waited_fd, ready, EVENTS_A_TURN, 0);
+    for (int i = 0; i < count; i++)
+        event_notify(ready[i].data.ptr);
+}
+
 void fibers_start(uv_loop_t *loop)
 {
     scheduler.loop = loop;
     STAILQ_INIT(&scheduler.ready);
     STAILQ_INIT(&scheduler.spare);
     uv_idle_init(loop, &scheduler.idle);
+    scheduler.waited_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (uv_poll_init(loop, &scheduler.waited, scheduler.waited_fd) < 0)
+        abort();
+    uv_poll_start(&scheduler.waited, UV_READABLE, on_ready);
+    uv_unref((uv_handle_t *)&scheduler.waited);
 }
 
 void fibers_stop(void)
@@ -135,6 +155,8 @@ void fibers_stop(void)
     for (struct fiber *fiber; (fiber = STAILQ_FIRST(&scheduler.spare)); fiber_free(fiber))
         STAILQ_REMOVE_HEAD(&scheduler.spare, link);
     uv_close((uv_handle_t *)&scheduler.idle, NULL);
+    uv_close((uv_handle_t *)&scheduler.waited, NULL);
+    close(scheduler.waited_fd);
 }
 
 uv_loop_t *fibers_loop(void)
@@ -245,25 +267,18 @@ void fiber_yield(void)
     suspend();
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
-{
-    (void)status, (void)events;
-    uv_poll_stop(poll);
-    event_notify(poll->data);
-}
-
 bool fiber_wait_fd(int fd, bool to_write, double deadline)
 {
     struct event ready = {0};
-    uv_poll_t *poll = NEW(uv_poll_t);
-    if (uv_poll_init(scheduler.loop, poll, fd) < 0) {
-        free(poll);
+    struct epoll_event wanted = {to_write ? EPOLLOUT : EPOLLIN, {.ptr = &ready}};
+    if (epoll_ctl(scheduler.waited_fd, EPOLL_CTL_ADD, fd, &wanted) < 0)
         return false;
-    }
-    poll->data = &ready;
-    uv_poll_start(poll, to_write ? UV_WRITABLE : UV_READABLE, on_ready);
+    if (!scheduler.waited_count++)
+        uv_ref((uv_handle_t *)&scheduler.waited);
     bool is_ready = event_wait(&ready, deadline);
-    uv_close((uv_handle_t *)poll, free_handle);
+    if (!--scheduler.waited_count)
+        uv_unref((uv_handle_t *)&scheduler.waited);
+    epoll_ctl(scheduler.waited_fd, EPOLL_CTL_DEL, fd, NULL);
     return is_ready;
 }
 

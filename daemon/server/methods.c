@@ -43,10 +43,16 @@ static json_t *method_lookup(const struct call *call, struct error *err)
 {
     json_t *reply = call_query(call, "Lookup", err);
     const json_t *answers = json_object_get(reply, "answers");
-    /* A caller on a driver that the daemon has not seen is how a running daemon learns of an update. */
-    for (size_t i = 0; i < json_array_size(answers); i++)
-        if (str_eq(json_get_text(json_array_get(answers, i), "match"), "borrowed"))
+    bool all_exact = json_array_size(answers);
+    for (size_t i = 0; i < json_array_size(answers); i++) {
+        const char *match = json_get_text(json_array_get(answers, i), "match");
+        all_exact &= str_eq(match, "exact");
+        /* A caller on a driver that the daemon has not seen is how a running daemon learns of an update. */
+        if (str_eq(match, "borrowed"))
             renew_request();
+    }
+    /* Other answers also depend on the trials and the queue. */
+    *call->lasting = all_exact;
     return reply;
 }
 

@@ -6,6 +6,7 @@
 #include "daemon/runtime/settings.h"
 #include "daemon/server/methods.h"
 #include "daemon/server/peer.h"
+#include "daemon/server/replies.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,6 +30,7 @@ struct connection {
     struct peer peer;
     size_t parsed_bytes, charged_bytes; /* for the call under way */
     const json_t *unweighed;            /* the reply being sent, until its client first stalls */
+    size_t kept_bytes;                  /* of the kept reply being sent */
     struct error refusal;               /* why the link failed, where the link cannot know */
     LIST_ENTRY(connection) entry;
 };
@@ -121,8 +123,9 @@ static bool wait_for_client(struct link *link, bool to_write, double deadline)
         return false;
     /* A reply that is not taken stays in memory, both as values and as text. */
     const json_t *reply = to_write ? TAKE(connection->unweighed) : NULL;
-    if (reply &&
-        !charge(connection, 2 * json_dumpb(reply, NULL, 0, JSON_COMPACT) + json_get_int(reply, "attached")))
+    size_t held = reply ? 2 * json_dumpb(reply, NULL, 0, JSON_COMPACT) + json_get_int(reply, "attached")
+                        : connection->kept_bytes;
+    if (held && !charge(connection, held))
         return false;
     return fiber_wait_fd(link->fd, to_write,
                          received || to_write ? fmin(deadline, clock_now() + STALL_SECONDS) : deadline);
@@ -161,37 +164,89 @@ bool call_continue(const struct call *call, json_t *parameters, struct error *er
     return send_reply(call->link, JSON("{s:o, s:b}", "parameters", parameters, "continues", true), NULL, err);
 }
 
-static bool serve_call(struct connection *connection, struct error *err)
+/* Takes a hold on the reply. */
+static bool send_kept(struct connection *connection, struct kept_reply *reply, struct error *err)
+{
+    AUTO(reply_release) struct kept_reply *held = reply;
+    connection->kept_bytes = held->packed.size;
+    bool sent = link_send_packed(&connection->link, &held->packed, INFINITY, err);
+    connection->kept_bytes = 0;
+    return sent;
+}
+
+/* Tells the client why its call was not taken, if that was its fault. */
+static bool turn_away(struct connection *connection, const struct error *err)
+{
+    const struct error *cause = connection->refusal.code ? &connection->refusal : err;
+    struct error ignored;
+    if (cause->code == ERR_USAGE || cause->code == ERR_LIMIT || connection->refusal.code)
+        send_reply(&connection->link, reply_with_error(cause), NULL, &ignored);
+    return false;
+}
+
+/* `text` is the call's, or NULL if that is too long to keep. */
+static bool answer_anew(struct connection *connection, const char *text, double deadline, struct error *err)
 {
     AUTO_MESSAGE request = {0};
     AUTO_BUF attached = {0};
-    bool received = link_receive(&connection->link, &request, clock_now() + IDLE_CONNECTION_SECONDS, err);
-    if (!received || !charge(connection, request.attached.size)) {
-        struct error ignored, *cause = connection->refusal.code ? &connection->refusal : err;
-        if (cause->code == ERR_USAGE || cause->code == ERR_LIMIT || connection->refusal.code)
-            send_reply(&connection->link, reply_with_error(cause), NULL, &ignored);
-        return false;
-    }
+    if (!link_receive(&connection->link, &request, deadline, err) ||
+        !charge(connection, request.attached.size))
+        return turn_away(connection, err);
     caller_give_way(connection->peer.caller);
-    bool oneway = json_get_bool(request.json, "oneway");
+    bool oneway = json_get_bool(request.json, "oneway"), lasting = false;
     struct call call = {&connection->peer,
                         &connection->link,
                         json_object_get(request.json, "parameters"),
                         &request.attached,
                         json_get_bool(request.json, "upgrade") ? &attached : NULL,
-                        json_get_bool(request.json, "more") && !oneway};
+                        json_get_bool(request.json, "more") && !oneway,
+                        &lasting};
     AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
-    return oneway || send_reply(&connection->link, TAKE(reply), &attached, err);
+    if (oneway)
+        return true;
+    if (!lasting || !text || request.attached.size || attached.size > REPLIES_LARGEST)
+        return send_reply(&connection->link, TAKE(reply), &attached, err);
+    AUTO_BUF packed = {0};
+    message_pack(reply, &attached, &packed);
+    json_decref(TAKE(reply));
+    buf_clear(&attached);
+    return send_kept(connection, replies_keep(connection->peer.uid, text, &packed), err);
+}
+
+static bool serve_call(struct connection *connection, double deadline, struct error *err)
+{
+    const char *text = link_peek(&connection->link, deadline, err);
+    if (!text)
+        return turn_away(connection, err);
+    struct kept_reply *kept = replies_find(connection->peer.uid, text);
+    if (kept) {
+        link_skip(&connection->link);
+        return send_kept(connection, kept, err);
+    }
+    AUTO(free) char *copy = strlen(text) <= REPLIES_LONGEST_CALL ? str_dup(text) : NULL;
+    return answer_anew(connection, copy, deadline, err);
+}
+
+/* Either way the loop turns, so that others are served in between. A client on this core gets its reply only
+ * once the daemon sleeps, which a read that finds nothing would put off. */
+static bool await_next_call(struct connection *connection, double deadline)
+{
+    if (!connection->link.input.size)
+        return fiber_wait_fd(connection->link.fd, false, deadline);
+    fiber_yield();
+    return true;
 }
 
 static void serve(void *argument)
 {
     struct connection *connection = argument;
     struct error err;
-    for (bool open = true; open; fiber_yield()) {
-        open = serve_call(connection, &err);
+    double deadline = clock_now() + IDLE_CONNECTION_SECONDS;
+    for (bool open = true; open; open = open && await_next_call(connection, deadline)) {
+        open = serve_call(connection, deadline, &err);
         connection->parsed_bytes = 0;
         caller_charge(connection->peer.caller, &connection->charged_bytes, 0, &err);
+        deadline = clock_now() + IDLE_CONNECTION_SECONDS;
     }
     LIST_REMOVE(connection, entry);
     caller_leave(connection->peer.caller);
@@ -232,10 +287,11 @@ static void rest_then_accept(void *unused)
         uv_poll_start(&server.poll, UV_READABLE, on_callers);
 }
 
-/* An accept that finds nobody costs as much as one that does, and the last caller would wait for it. */
+/* An accept that finds nobody costs as much as one that does, and the last caller would wait for it. A lone
+ * caller is not even made to wait for the question: the loop's next turn finds any other. */
 static bool has_more_callers(void)
 {
-    return poll(&(struct pollfd){server.fd, POLLIN}, 1, 0) > 0;
+    return callers_connections() > 1 && poll(&(struct pollfd){server.fd, POLLIN}, 1, 0) > 0;
 }
 
 static void on_callers(uv_poll_t *watcher, int status, int events)

@@ -18,6 +18,7 @@ struct call {
     const struct buf *attached;
     struct buf *reply_attached; /* NULL unless the caller takes attachments */
     bool more;                  /* it takes several replies */
+    bool *lasting;              /* a method sets it if only a change of the results can change its reply */
 };
 
 /* Takes the socket that systemd passed, or else makes one. */

@@ -122,7 +122,7 @@ static json_t *run_time(void)
     AUTO(clReleaseKernel) cl_kernel plain = plain_create();
     hone_kernel *served = served_create(true);
     AUTO_JSON *found = json_loads(hone_config_json(hone_kernel_config(served)), 0, NULL);
-    struct scope scope = bench.plain.variants->scope;
+    struct scope scope = *bench.plain.variants->scope;
     if (hone_config_match(hone_kernel_config(served)) == HONE_MATCH_EXACT)
         scope_set_config(&scope, bench.plain.question.job, json_object_get(found, "config"));
     served_set(served, arguments_make(&bench.plain.question, &scope, bench.queue, bench.args));
@@ -247,7 +247,7 @@ int main(int argc, char **argv)
     need(plan_make(&(struct question){job, folder, problem, &bench.target}, NULL, NULL, "", &bench.plain,
                    &err),
          &err);
-    bench.args = arguments_make(&bench.plain.question, &bench.plain.variants->scope, bench.queue, NULL);
+    bench.args = arguments_make(&bench.plain.question, bench.plain.variants->scope, bench.queue, NULL);
 
     AUTO_JSON *report = run();
     json_object_update_new(report, JSON("{s:s, s:s, s:O}", "kernel", job->kernel, "device", bench.target.name,

@@ -34,16 +34,18 @@ static void need(bool ok, const char *what)
     }
 }
 
-static cl_long random_size(void)
+/* Goes round all sizes but the first, in leaps, so that each was last asked for as long ago as can be. */
+static cl_long next_size(void)
 {
-    static struct rng rng;
-    return SIZE_STEP * (1 + (cl_long)rng_below(&rng, size_count));
+    enum { PRIME = 1000003 };
+    static size_t turn;
+    return SIZE_STEP * (cl_long)(2 + ++turn * PRIME % (size_count - 1));
 }
 
 /* What the library sends. */
-static void write_request(struct buf *out)
+static void write_request(cl_long size, struct buf *out)
 {
-    AUTO_JSON *problem = JSON("{s:I}", "n", (json_int_t)random_size());
+    AUTO_JSON *problem = JSON("{s:I}", "n", (json_int_t)size);
     AUTO_JSON *call = JSON("{s:s, s:{s:[o]}, s:b}", "method", INTERFACE ".Lookup", "parameters", "kernels",
                            question_to_json(&(struct question){job, ".", problem, &target}), "upgrade", true);
     json_append(out, call);
@@ -110,38 +112,58 @@ static json_t *summarize(double *seconds, size_t count)
                 1e6 * seconds[count * 99 / 100], "most_us", 1e6 * seconds[count - 1]);
 }
 
-/* In each round: the bare server, then each daemon by the same bare client, and by the library. */
+static const struct kind {
+    const char *name;
+    bool by_library, repeated;
+} kinds[] = {{"socket, repeated", false, true},
+             {"library, repeated", true, true},
+             {"socket, first", false, false},
+             {"library, first", true, false}};
+
+/* In each round: the bare server, and each daemon in each kind of exchange. The order is shuffled, since an
+ * exchange leaves the processor's caches warm for a like one. */
 static json_t *time_lookups(char **sockets, size_t socket_count, size_t rounds)
 {
     AUTO_BUF first = {0};
-    write_request(&first);
+    write_request(SIZE_STEP, &first);
     size_t reply_size = exchange(sockets[0], &first);
     AUTO(free) char *bare = str_format("%s.bare", sockets[0]);
     start_bare_server(bare, reply_size);
 
     hone_job *wanted = hone_job_open(job_path, NULL);
     hone_job_set_option(wanted, HONE_TIMEOUT_MS, 60000);
-    size_t ways = 1 + 2 * socket_count;
+    size_t ways = 1 + COUNT(kinds) * socket_count;
     AUTO(free) double *seconds = NEW_ARRAY(double, ways *rounds);
+    size_t order[1 + COUNT(kinds) * MOST_SOCKETS];
+    for (size_t way = 0; way < ways; way++)
+        order[way] = way;
+    struct rng rng = {0};
     for (size_t i = 0; i < ways * rounds; i++) {
-        size_t way = i % ways;
-        const char *path = way ? sockets[(way - 1) / 2] : bare;
+        size_t *rest = order + i % ways, pick = rng_below(&rng, ways - i % ways), way = rest[pick];
+        rest[pick] = *rest;
+        *rest = way;
+        const char *path = way ? sockets[(way - 1) / COUNT(kinds)] : bare;
+        const struct kind *kind = &kinds[way ? (way - 1) % COUNT(kinds) : 0];
+        cl_long size = kind->repeated ? SIZE_STEP : next_size();
         AUTO_BUF request = {0};
-        write_request(&request);
-        hone_job_set_problem(wanted, "n", random_size());
+        write_request(size, &request);
+        hone_job_set_problem(wanted, "n", size);
         setenv("HONE_SOCKET", path, 1);
         /* Every server is asleep when its client comes, as it is in real use. */
         usleep(200);
         double began = clock_now();
-        bool served = way && way % 2 == 0 ? look_up(wanted) : exchange(path, &request) > reply_size / 2;
+        bool served = kind->by_library ? look_up(wanted) : exchange(path, &request) > reply_size / 2;
         seconds[way * rounds + i / ways] = clock_now() - began;
         need(served, "a lookup found no result");
     }
     hone_job_release(wanted);
     json_t *daemons = json_array();
-    for (size_t way = 1; way < ways; way += 2)
-        json_array_append_new(daemons, JSON("{s:o, s:o}", "socket", summarize(seconds + way * rounds, rounds),
-                                            "library", summarize(seconds + (way + 1) * rounds, rounds)));
+    for (size_t way = 1; way < ways;) {
+        json_t *daemon = json_object();
+        for (size_t i = 0; i < COUNT(kinds); i++)
+            json_object_set_new(daemon, kinds[i].name, summarize(seconds + way++ * rounds, rounds));
+        json_array_append_new(daemons, daemon);
+    }
     return JSON("{s:i, s:i, s:o, s:o}", "request_bytes", (int)first.size, "reply_bytes", (int)reply_size,
                 "bare", summarize(seconds, rounds), "daemons", daemons);
 }
@@ -172,7 +194,7 @@ static json_t *time_crowd(const char *path, size_t count, bool patient)
     pthread_barrier_init(&start_line, NULL, count);
     for (size_t i = 0; i < count; i++) {
         clients[i].job = hone_job_open(job_path, NULL);
-        hone_job_set_problem(clients[i].job, "n", random_size());
+        hone_job_set_problem(clients[i].job, "n", next_size());
         if (patient)
             hone_job_set_option(clients[i].job, HONE_TIMEOUT_MS, 60000);
         need(pthread_create(&clients[i].thread, NULL, run_client, &clients[i]) == 0, "no more threads");
@@ -195,6 +217,7 @@ int main(int argc, char **argv)
     struct error err;
     job_path = argv[1];
     size_count = strtoul(argv[2], NULL, 10);
+    need(size_count > 1, "SIZES must be at least 2");
     job = job_open(job_path, &err);
     need(job, err.message);
     need(ocl_choose_device(NULL, &device, &target, &err), err.message);

@@ -1,13 +1,16 @@
 """What a lookup costs, with many results stored and a job running.
 
-matmul is tuned for n = 64, and its result, with all variants and binaries, is copied to 256 sizes. Those are what is
-looked up, in random order; together they are larger than the daemon's page cache. They lie evenly among the other
-results, which have random keys and one variant without a binary.
+matmul is tuned for n = 64, and its result, with all variants and binaries, is copied to other sizes: at least 256, and
+enough to come to 32 MiB, which is many times what the daemon keeps of replies and pages. Those are what is looked up.
+They lie evenly among the other results, which have random keys and one variant without a binary.
 
-Every exchange is from a new connection to a server that is asleep, and the kinds take turns:
-  bare     a client that only connects, writes and reads, and a process that answers with a real reply's bytes
-  socket   the same client, and honed
-  library  hone_lookup and hone_config_release: also describing the device, and parsing and checking the answer
+Every exchange is from a new connection to a server that is asleep, and each round has every kind, in random order:
+  bare      a client that only connects, writes and reads, and a process that answers with a real reply's bytes
+  socket    the same client, and honed
+  library   hone_lookup and hone_config_release: also describing the device, and parsing and checking the answer
+The last two are each:
+  repeated  for the same size every time, as at an application's later starts: the daemon has kept the reply
+  first     for the size that was asked for longest ago: the daemon reads the database
 
 First, with no job running, one daemon is set against another with ten times the results. Then the first tunes gemm
 while it is measured again, and last, 500 threads each make one lookup at the same moment, on a connection of their
@@ -26,21 +29,28 @@ from pathlib import Path
 from tuner import BIN, KERNELS, Json, cold_start, hone
 
 JOB = KERNELS / "matmul.json"
-SIZES = 256
 CLIENTS = 500
+
+
+def size_count(tuned: Path) -> int:
+    with contextlib.closing(sqlite3.connect(tuned)) as database:
+        (size,) = database.execute("SELECT sum(length(binary)) FROM variant").fetchone()
+    return max(256, (32 << 20) // int(size))
 
 
 def fill(tuned: Path, path: Path, count: int) -> None:
     with contextlib.closing(sqlite3.connect(tuned)) as database:
         database.execute("VACUUM INTO ?", [str(path)])
     with contextlib.closing(sqlite3.connect(path)) as database:
-        stride = count // SIZES
-        looked_up = f"(i % {stride} = 0 AND i / {stride} <= {SIZES})"
+        sizes = size_count(tuned)
+        stride = count // sizes
+        looked_up = f"(i % {stride} = 0 AND i / {stride} <= {sizes})"
         changed = {
             "id": "i",
             "key": f"iif({looked_up}, key, lower(hex(randomblob(16))))",
             "problem": f"json_object('n', 64 * (i / {stride}))",
             "result_id": "i",
+            "place": "4 * i + rank",
         }
 
         def columns(table: str) -> str:
@@ -53,8 +63,8 @@ def fill(tuned: Path, path: Path, count: int) -> None:
             CREATE TEMP TABLE its AS SELECT * FROM variant WHERE result_id = (SELECT id FROM one);
             DELETE FROM result; DELETE FROM variant;
             {counted} INSERT INTO result SELECT {columns("result")} FROM counted, one;
-            {counted} INSERT INTO variant (result_id, rank, config, assumptions, launch)
-                SELECT i, 0, '{{}}', '[]', '{{}}' FROM counted WHERE NOT {looked_up};
+            {counted} INSERT INTO variant (place, result_id, rank, config, assumptions, launch)
+                SELECT 4 * i, i, 0, '{{}}', '[]', '{{}}' FROM counted WHERE NOT {looked_up};
             {counted} INSERT INTO variant SELECT {columns("variant")} FROM counted CROSS JOIN its WHERE {looked_up};
         """)
 
@@ -73,8 +83,8 @@ def daemon(tuned: Path, folder: Path, count: int) -> Iterator[Path]:
             process.terminate()
 
 
-def measure(rounds: int, clients: int, *sockets: Path) -> Json:
-    words = map(str, (BIN / "bench-lookup", JOB, SIZES, rounds, clients, *sockets))
+def measure(tuned: Path, rounds: int, clients: int, *sockets: Path) -> Json:
+    words = map(str, (BIN / "bench-lookup", JOB, size_count(tuned), rounds, clients, *sockets))
     report: Json = json.loads(subprocess.check_output(list(words)))
     return report
 
@@ -105,17 +115,18 @@ def main() -> None:
         tuned = Path(os.environ["HONE_DIR"]) / "hone.db"
         with daemon(tuned, folder / "few", counts[0]) as few:
             with daemon(tuned, folder / "many", counts[1]) as many:
-                idle = measure(options.rounds, 0, few, many)
+                idle = measure(tuned, options.rounds, 0, few, many)
             show("With no job running", idle, counts)
-            small, large = (each["library"]["median_us"] for each in idle["daemons"])
-            print(f"Ten times the results: {large / small - 1:+.1%}")
+            for kind, small in idle["daemons"][0].items():
+                growth = idle["daemons"][1][kind]["median_us"] / small["median_us"] - 1
+                print(f"Ten times the results, {kind}: {growth:+.1%}")
 
             os.environ["HONE_DIR"] = str(few.parent)
             on_gpu = any(device["type"] == "gpu" for device in hone("devices")["devices"])
             sizes = [] if on_gpu else [f"--problem={name}=256" for name in "mnk"]
             hone("tune", KERNELS / "gemm.json", *sizes, "--budget=600", "--detach")
-            time.sleep(4)
-            busy = measure(options.rounds, CLIENTS, few)
+            time.sleep(6)  # until all its builders are at work
+            busy = measure(tuned, options.rounds, CLIENTS, few)
             assert hone("jobs")["jobs"][-1]["state"] == "running"
             show("While gemm is tuned", busy, counts[:1])
             for timeout in "patient", "default":

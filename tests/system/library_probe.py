@@ -171,3 +171,35 @@ def receive(connection):
 
 def frame(message, attached=b""):
     return json.dumps(message).encode() + b"\0" + attached
+
+
+def unpack_variants(attached):
+    """From a lookup's attachment, as org.hone.varlink describes it."""
+    parts = []
+    while attached:
+        end = 4 + int.from_bytes(attached[:4], "little")
+        parts.append(attached[4:end])
+        attached = attached[end:]
+    return [
+        {"config": json.loads(parts[i]), "assumptions": json.loads(parts[i + 1]), "rest": parts[i + 2 : i + 5]}
+        for i in range(0, len(parts), 5)
+    ]
+
+
+def pack_variants(variants):
+    parts = []
+    for variant in variants:
+        parts += [json.dumps(variant[key]).encode() for key in ("config", "assumptions")] + variant["rest"]
+    return b"".join(len(part).to_bytes(4, "little") + part for part in parts)
+
+
+def ask(hone, call):
+    """One call on a connection of its own."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(hone.socket))
+        connection.sendall(frame(call))
+        return receive(connection)
+
+
+def relay_to(hone):
+    return lambda call, connection: connection.sendall(frame(*ask(hone, call)))

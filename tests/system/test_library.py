@@ -1,7 +1,6 @@
 """libhone: what include/hone/hone.h promises. MIX is tuned once, and each test gets a copy of that database."""
 
 import contextlib
-import copy
 import json
 import re
 import socket
@@ -29,9 +28,12 @@ from library_probe import (
     App,
     Mock,
     N,
+    ask,
     frame,
     mixed,
-    receive,
+    pack_variants,
+    relay_to,
+    unpack_variants,
 )
 
 JOB = "job.json"
@@ -59,17 +61,6 @@ def app(tuned):
     with App(tuned) as app:
         assert app.job(JOB).create()["match"] == EXACT
         yield app
-
-
-def ask(hone, call):
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(hone.socket))
-        connection.sendall(frame(call))
-        return receive(connection)
-
-
-def relay_to(hone):
-    return lambda call, connection: connection.sendall(frame(*ask(hone, call)))
 
 
 # The guard
@@ -213,10 +204,10 @@ def test_one_lookup_cannot_ask_for_unbounded_bytes(copied):
         assert app.many(JOB, [N] * 41, 0)["matches"] == [NONE] * 41
 
 
-def test_visible_parameters_are_only_for_those_who_read_them(tuned):
-    job = tuned.job(job=spin_job(visible=["WORK"]), name="visible")
-    assert tuned.tune(job)["config"] == {"WORK": 1}
-    with App(tuned) as app:
+def test_visible_parameters_are_only_for_those_who_read_them(hone):
+    job = hone.job(job=spin_job(visible=["WORK"]), name="visible")
+    assert hone.tune(job)["config"] == {"WORK": 1}
+    with App(hone) as app:
         plain = app.job(job).create()
         assert plain["match"] == EXACT and "a faster result is kept for callers that read" in plain["reason"]
         assert app.parameter("WORK")[1] == 40
@@ -224,10 +215,11 @@ def test_visible_parameters_are_only_for_those_who_read_them(tuned):
         assert app.parameter("WORK")[1] == 1
 
         # Buffers were sized for the old value, so a refresh must not bring another.
+        hone.run("stop")
         hide = "UPDATE result SET owner = owner + ? WHERE reads_parameters"
-        tuned.sql(hide, 1)
+        hone.sql(hide, 1)
         app.job(job, READS_PARAMETERS).create()
-        tuned.sql(hide, -1)
+        hone.sql(hide, -1)
         assert app.refresh()["changed"] == 0
         assert app.parameter("WORK")[1] == 40
 
@@ -356,18 +348,32 @@ def test_no_spoiled_answer_fails_a_lookup(tuned, copied):
     with Mock(copied.socket, relay_to(tuned)) as mock, App(copied) as app:
         assert app.job(JOB).lookup()["match"] == EXACT
         reply, attached = ask(tuned, mock.calls[0])
-        for container, key in places_in(reply["parameters"]):
-            sound = container[key]
-            for container[key] in None, -1, 2**62, "nearest", [], {}:
-                mock.answer = sends(frame(reply, attached))
-                found = app.lookup()
-                assert found["status"] == 0 and found["reason"], (key, container[key])
-            container[key] = sound
+        offer = reply["parameters"]["answers"][0]["offers"][0]
+        best, plain, baseline = variants = unpack_variants(attached)
 
-        (answer,) = reply["parameters"]["answers"]
-        variants = answer["offers"][0]["variants"]
-        best, plain, baseline = copy.deepcopy(variants)
-        for variants[:] in (
+        def serve(packed):
+            offer["variants_at"] = [0, len(packed)]
+            mock.answer = sends(frame(reply | {"attached": len(packed)}, packed))
+
+        def spoil(places, send):
+            for container, key in places:
+                sound = container[key]
+                for container[key] in None, -1, 2**62, "nearest", [], {}:
+                    send()
+                    found = app.lookup()
+                    assert found["status"] == 0 and found["reason"], (key, container[key])
+                container[key] = sound
+
+        spoil(places_in(reply["parameters"]), lambda: setattr(mock, "answer", sends(frame(reply, attached))))
+        for variant in variants:
+            for key in "config", "assumptions":
+                spoil([(variant, key), *places_in(variant[key])], lambda: serve(pack_variants(variants)))
+
+        for packed in attached[:3], attached[:9], attached[:-1], attached + b"\0", b"\xff" * 4 + attached[4:]:
+            serve(packed)
+            assert "malformed" in app.lookup()["reason"]
+
+        for unsound in (
             [best, plain],
             [baseline, best],
             [best, baseline | {"config": {"WG": 8, "local[0]": 64}}],
@@ -376,7 +382,7 @@ def test_no_spoiled_answer_fails_a_lookup(tuned, copied):
             [best | {"assumptions": [{"kind": "constant", "arg": "steps", "bytes": "00"}]}, baseline],
             [best, plain, plain, baseline],
         ):
-            mock.answer = sends(frame(reply, attached))
+            serve(pack_variants(unsound))
             found = app.job(JOB).create()
             assert found["match"] == NONE and "cannot be used" in found["reason"]
             assert app.mix() == (BASELINE, "")
@@ -430,8 +436,8 @@ def add_size(hone, n, wg):
     hone.sql("INSERT INTO result SELECT * FROM made")
     hone.sql("DROP TABLE made")
     hone.sql(
-        "INSERT INTO variant (result_id, rank, config, assumptions, launch) SELECT ?, rank,"
-        " iif(rank = 1, json_object('WG', ?), config), assumptions, '{}' FROM variant WHERE result_id = 1",
+        "INSERT INTO variant (place, result_id, rank, config, assumptions, launch) SELECT 4 * ?1 + rank, ?1, rank,"
+        " iif(rank = 1, json_object('WG', ?2), config), assumptions, '{}' FROM variant WHERE result_id = 1",
         n,
         wg,
     )
