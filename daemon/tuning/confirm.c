@@ -202,6 +202,15 @@ static bool sweep(struct contest *contest, struct error *err)
            (contest->task->disqualified > before && error_is_outcome(err->code));
 }
 
+/* Whether a step failed only because a trial was disqualified, of which there had been `before`. */
+static bool was_ruled_out(struct task *task, size_t before, const struct error *err)
+{
+    if (task->disqualified == before || !error_is_outcome(err->code))
+        return false;
+    task_note(task, "a config that had passed was then ruled out: %s", err->message);
+    return true;
+}
+
 static bool hold_contest(struct contest *contest, struct error *err)
 {
     struct task *task = contest->task;
@@ -211,9 +220,8 @@ static bool hold_contest(struct contest *contest, struct error *err)
         size_t before = task->disqualified;
         if (decide(contest, err))
             return true;
-        if (task->disqualified == before || !error_is_outcome(err->code))
+        if (!was_ruled_out(task, before, err))
             return false;
-        task_note(task, "a config that had passed was then ruled out: %s", err->message);
         if (!contest->careful && !sweep(contest, err))
             return false;
         contest->careful = attempt >= CAREFUL_ATTEMPT;
@@ -228,9 +236,8 @@ static bool has_visible_parameter(const struct job *job)
     return false;
 }
 
-bool task_confirm(struct task *task, struct error *err)
+static bool reach_verdicts(struct task *task, struct verdict verdicts[2], struct error *err)
 {
-    struct verdict verdicts[2] = {{false}, {true}};
     /* The first winner races in the second contest too, and may be ruled out there. */
     do {
         if (!hold_contest(&(struct contest){task, &verdicts[0]}, err) ||
@@ -238,7 +245,20 @@ bool task_confirm(struct task *task, struct error *err)
              !hold_contest(&(struct contest){task, &verdicts[1], verdicts[0].best}, err)))
             return false;
     } while (!trial_is_sound(verdicts[0].best) || !trial_is_sound(verdicts[0].plain));
-    return result_store(task, verdicts, err);
+    return true;
+}
+
+bool task_confirm(struct task *task, struct error *err)
+{
+    struct verdict verdicts[2] = {{false}, {true}};
+    while (reach_verdicts(task, verdicts, err)) {
+        size_t before = task->disqualified;
+        if (result_store(task, verdicts, err))
+            return true;
+        if (!was_ruled_out(task, before, err))
+            return false;
+    }
+    return false;
 }
 
 double confirm_seconds(const struct task *task)
@@ -254,6 +274,7 @@ double confirm_seconds(const struct task *task)
     double build = fmax(builds_mean_seconds(&task->builds), 1e-3 * best->build_ms);
     double races = race_seconds(task, FINALISTS * best->ms) + race_seconds(task, (changes + 1) * best->ms) +
                    race_seconds(task, task->baseline->ms + 3 * best->ms);
-    double contest = builds * build + (changes + 2) * task->station_seconds + races + task->reference_seconds;
+    double checks = changes + 2 + (task->shift->target.is_cpu ? 0 : RESULT_MAX_VARIANTS);
+    double contest = builds * build + checks * task->station_seconds + races + task->reference_seconds;
     return (1 + has_visible_parameter(task->job)) * contest + 0.5;
 }

@@ -1,11 +1,13 @@
 #include "daemon/tuning/result.h"
 
 #include "daemon/runtime/db.h"
+#include "daemon/tuning/machine_code.h"
 
 #define LOAD_SECONDS 120.0
 
 struct draft {
     struct result_row row;
+    struct trial *trials[RESULT_MAX_VARIANTS];
     struct build *builds[RESULT_MAX_VARIANTS];
     struct buf machine_code[RESULT_MAX_VARIANTS];
 };
@@ -21,13 +23,14 @@ static void drafts_clear(struct draft (*drafts)[2])
     }
 }
 
-static bool add_variant(struct task *task, const struct trial *trial, struct draft *draft, struct error *err)
+static bool add_variant(struct task *task, struct trial *trial, struct draft *draft, struct error *err)
 {
     AUTO_VARIANT variant = {0};
     if (!variant_make(task->knobs, trial->config, &variant, err))
         return false;
     /* A PoCL binary taken after a launch also holds the code compiled for that work-group size. */
     size_t rank = draft->row.variant_count++;
+    draft->trials[rank] = trial;
     draft->builds[rank] =
         (task->shift->target.is_cpu ? build_renew : build_hold)(&task->builds, &variant.recipe);
     AUTO(free) char *options = job_build_options(task->job, &variant.scope);
@@ -61,20 +64,14 @@ static json_t *list_changes(const struct knobs *knobs, const struct verdict *ver
     return changes;
 }
 
-/* Machine code only loads sooner than the build's own binary, so where it fails that one is served. */
 static bool choose_binary(struct task *task, struct draft *draft, size_t rank, struct error *err)
 {
     struct variant_row *variant = &draft->row.variants[rank];
     struct build *build = draft->builds[rank];
     struct buf *code = &draft->machine_code[rank];
-    if (!build_wait(build, INFINITY, err))
+    if (!build_wait(build, INFINITY, err) ||
+        !machine_code_take(task, draft->trials[rank], variant->config, build, code, err))
         return false;
-    if (!task->shift->target.is_cpu && !station_assemble(task->stations, variant->config, build, code, err)) {
-        if (!error_is_outcome(err->code))
-            return false;
-        task_note(task, "the driver's machine code cannot be served, so a cold start takes longer: %s",
-                  err->message);
-    }
     variant->binary = code->size ? code : &build->reply.attached;
     return true;
 }
@@ -108,7 +105,7 @@ static bool make_draft(struct task *task, const struct verdict *verdict, struct 
                                      judge_time_beside(&verdict->best_samples, &verdict->baseline_samples),
                                      samples_spread(&verdict->best_samples),
                                      list_changes(task->knobs, verdict)};
-    const struct trial *order[] = {verdict->best, verdict->plain, verdict->fallback};
+    struct trial *order[] = {verdict->best, verdict->plain, verdict->fallback};
     for (size_t i = 0; i < COUNT(order); i++)
         if ((i + 1 == COUNT(order) || order[i] != order[i + 1]) && !add_variant(task, order[i], draft, err))
             return false;

@@ -12,5 +12,6 @@ struct verdict {
     struct samples baseline_samples, best_samples;
 };
 
-/* Stores both results and the task's summary in one transaction. */
+/* Stores both results and the task's summary in one transaction. The last check of what is to be served
+ * may rule a trial out, which fails as trial_disqualify does. */
 bool result_store(struct task *task, const struct verdict verdicts[2], struct error *err);

@@ -51,8 +51,8 @@ json_t *runner_assemble(struct device *device, const struct message *request, st
     AUTO(clReleaseProgram) cl_program program = worker_load(device, request, err);
     if (!program)
         return NULL;
-    /* The cache serves one kernel with one set of options, so an earlier entry for this PTX can differ only
-     * by being an earlier driver's. */
+    /* The cache is for one kernel with one set of options, and PTX names its architecture. An older entry for
+     * the same PTX may be an earlier driver's. */
     time_t newest = 0;
     FTS *tree = mem_must(fts_open((char *[]){cache, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL));
     for (const FTSENT *file; (file = fts_read(tree));)

@@ -12,8 +12,7 @@
  *   reference  slot, seed, signed, limits               -> notes
  *   check      slot, limits                             -> ms; or overran, with the reason
  *   time       slots, rounds, limits                    -> samples, a list for each slot
- *   assemble   options (the binary is attached)         (its machine code is attached, if that is other
- * bytes)
+ *   assemble   options (the binary is attached)            (its machine code is attached, if it is PTX)
  *
  * NVIDIA's cache knows a binary only with the very options of its build, so "load" and "assemble" take those
  * of the reply.

@@ -2,10 +2,13 @@
  * Loading that writes a file into $CUDA_CACHE_PATH, laid out as driver 580 does, whose value is the real
  * binary after ELF's magic number. That loads too. HOW is one of:
  *
- *   sound      as above                           refused   the machine code does not load
- *   cut        the file lacks its last byte       wrong     all machine code is that of this process's first
- * load uncached   no file is written                 only      PTX does not load, so that a test sees what
- * was served */
+ *   sound      as above
+ *   uncached   no file is written
+ *   cut        the file lacks its last byte
+ *   refused    machine code does not load
+ *   wrong      all machine code is that of the first PTX that this process loaded
+ *   flaky      machine code that differs from that is taken for it, once
+ *   only       PTX does not load, so that a test sees what was served */
 #pragma once
 
 #include <elf.h>
@@ -54,12 +57,17 @@ static void write_entry(const char *ptx, const unsigned char *code, size_t size,
 /* The real driver's binary, which lasts until the next call; NULL if it is refused. */
 static const unsigned char *ptx_load(const char *how, const unsigned char *binary, size_t *size)
 {
+    static unsigned char real[1 << 22], first[sizeof real];
+    static size_t first_size, slips;
     if (memcmp(binary, ELFMAG, SELFMAG) == 0) {
         *size -= SELFMAG;
+        if (strcmp(how, "flaky") == 0 && first_size && memcmp(binary + SELFMAG, first, *size) != 0 &&
+            !slips++) {
+            *size = first_size;
+            return first;
+        }
         return strcmp(how, "refused") == 0 ? NULL : binary + SELFMAG;
     }
-    static unsigned char real[1 << 22], first[sizeof real];
-    static size_t first_size;
     const unsigned char *digits = binary + strlen(PTX_HEAD);
     *size = strlen((const char *)digits) / 2;
     if (strcmp(how, "only") == 0 || *size > sizeof real)

@@ -53,3 +53,11 @@ def test_without_sound_machine_code_the_ptx_is_served(hone, how, binaries, cause
     assert result["config"] == {"STEP": 2, "WORK": 1}
     assert stored(hone) == binaries
     assert [cause in note for note in complaints(result)] == [True] * bool(cause)
+
+
+def test_a_winner_that_fails_this_check_only_now_and_then_is_ruled_out(hone):
+    hone.fake(type="gpu", ptx="flaky")
+    result = hone.tune(hone.job(STRIDED, STRIDED_JOB))
+    assert (result["config"], result["trials"]["wrong"]) == ({"STEP": 1, "WORK": 400}, 1)
+    assert stored(hone) == [ELF]
+    assert any("was then ruled out" in note for note in result["notes"]) and not complaints(result)
