@@ -47,15 +47,15 @@ struct crew *crew_new(const struct target *target, uint64_t devices, const struc
     *crew = (struct crew){target, cell, devices};
     uint64_t host = uv_get_total_memory(), allotted = uv_get_constrained_memory();
     double memory = (double)(allotted ? MIN(host, allotted) : host) / 2;
-    size_t cores = core_count();
+    size_t cores = core_count(), runners = __builtin_popcountll(devices);
     if (!target->is_cpu) {
         memory = fmin(memory, (double)target->limits[LIMIT_GLOBAL_MEM_SIZE] / 4);
-        /* The runner spins while it waits for the GPU. */
-        if (settings.builders < 1)
-            cores -= (cores > 2) + (cores >= CORES_TO_SPARE_ONE);
+        /* A runner spins while it waits for its GPU. */
+        if (settings.builders < 1 && cores > 2)
+            cores -= MIN(runners + (cores >= CORES_TO_SPARE_ONE), cores / 2);
     }
     crew->builder_limit = MAX(1, MIN(cores, (size_t)(memory / BYTES_A_BUILDER)));
-    crew->spares_core = !target->is_cpu && crew->builder_limit + 1 < uv_available_parallelism();
+    crew->spares_core = !target->is_cpu && crew->builder_limit + runners < uv_available_parallelism();
     return crew;
 }
 

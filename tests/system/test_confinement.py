@@ -97,6 +97,7 @@ def test_a_worker_has_limits_no_powers_and_none_of_the_daemons_environment(hone)
         assert connection.call("Cancel", id=job)["cancelled"]
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 3, reason="a builder and the runner need a core each")
 @pytest.mark.parametrize("kind", ["gpu", "cpu"])
 def test_a_gpus_workers_leave_a_core_alone_if_they_fit_on_the_rest(hone, kind):
     hone.fake(type=kind, hold="WORK")
@@ -104,8 +105,9 @@ def test_a_gpus_workers_leave_a_core_alone_if_they_fit_on_the_rest(hone, kind):
     cores = os.sched_getaffinity(daemon.pid)
     with Connection(hone.socket) as connection:
         is_gpu = connection.call("Devices")["devices"][0]["type"] == "gpu"
+        assert is_gpu or kind != "gpu"
         connection.submit()
         worker, *_ = until(
             lambda: [pid for pid in workers(daemon.pid) if int(process_status(pid).get("Threads", 1)) > 1]
         )
-        assert cores - os.sched_getaffinity(worker) == ({min(cores)} if is_gpu and len(cores) > 2 else set())
+        assert cores - os.sched_getaffinity(worker) == ({min(cores)} if is_gpu else set())
