@@ -21,7 +21,7 @@
 #endif
 
 /* Only the pages of a stack that are touched take memory. */
-enum { STACK_BYTES = 2 << 20, GUARD_BYTES = 1 << 16, SPARE_FIBERS = 8, EVENTS_A_TURN = 256 };
+enum { STACK_BYTES = 2 << 20, GUARD_BYTES = 1 << 16, SPARE_FIBERS = 8 };
 
 struct fiber {
     ucontext_t context;
@@ -131,8 +131,9 @@ static void wake(struct fiber *fiber)
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     (void)poll, (void)status, (void)events;
-    struct epoll_event ready[EVENTS_A_TURN];
-    int count = epoll_wait(scheduler.waited_fd, ready, EVENTS_A_TURN, 0);
+    /* All in one turn, or a user with many connections would have several before the next user had one. */
+    AUTO(free) struct epoll_event *ready = NEW_ARRAY(struct epoll_event, scheduler.waited_count);
+    int count = epoll_wait(scheduler.waited_fd, ready, (int)scheduler.waited_count, 0);
     for (int i = 0; i < count; i++)
         event_notify(ready[i].data.ptr);
 }

@@ -164,7 +164,7 @@ bool call_continue(const struct call *call, json_t *parameters, struct error *er
     return send_reply(call->link, JSON("{s:o, s:b}", "parameters", parameters, "continues", true), NULL, err);
 }
 
-/* Takes a hold on the reply. */
+/* Releases the reply. */
 static bool send_kept(struct connection *connection, struct kept_reply *reply, struct error *err)
 {
     AUTO(reply_release) struct kept_reply *held = reply;
@@ -218,12 +218,15 @@ static bool serve_call(struct connection *connection, double deadline, struct er
     const char *text = link_peek(&connection->link, deadline, err);
     if (!text)
         return turn_away(connection, err);
+    if (strlen(text) > REPLIES_LONGEST_CALL)
+        return answer_anew(connection, NULL, deadline, err);
+    caller_give_way(connection->peer.caller);
     struct kept_reply *kept = replies_find(connection->peer.uid, text);
     if (kept) {
         link_skip(&connection->link);
         return send_kept(connection, kept, err);
     }
-    AUTO(free) char *copy = strlen(text) <= REPLIES_LONGEST_CALL ? str_dup(text) : NULL;
+    AUTO(free) char *copy = str_dup(text);
     return answer_anew(connection, copy, deadline, err);
 }
 

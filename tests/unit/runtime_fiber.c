@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include <pthread.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 static char trace[32];
@@ -96,12 +97,39 @@ TEST(offloaded_work_runs_on_another_thread)
     assert_string_equal(run(read_pipe), "ewr");
 }
 
+static uint64_t first_round, last_round;
+
+static void wait_for_what_is_ready(void *unused)
+{
+    (void)unused;
+    int fd = eventfd(1, 0);
+    assert_true(fiber_wait_fd(fd, false, INFINITY));
+    last_round = fibers_round();
+    first_round = first_round ? first_round : last_round;
+    close(fd);
+}
+
+static void wait_in_a_crowd(void *unused)
+{
+    (void)unused;
+    for (int i = 0; i < 600; i++)
+        fiber_start(NULL, wait_for_what_is_ready, NULL);
+}
+
+TEST(all_whose_descriptors_are_ready_run_in_one_round)
+{
+    run(wait_in_a_crowd);
+    assert_int_not_equal(first_round, 0);
+    assert_int_equal(first_round, last_round);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_is_granted_in_the_order_asked),
         cmocka_unit_test(a_wait_ends_by_its_deadline_or_by_notice),
         cmocka_unit_test(offloaded_work_runs_on_another_thread),
+        cmocka_unit_test(all_whose_descriptors_are_ready_run_in_one_round),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
