@@ -20,8 +20,10 @@ static json_t *run_lookup(struct invocation *invocation, struct error *err)
                                 true,
                                 json_get_bool(invocation->options, "reads-parameters")};
     struct error trouble;
-    AUTO_JSON *reply = cli_call(invocation, "Lookup", JSON("{s:[o]}", "kernels", question_to_json(&question)),
-                                false, &trouble);
+    AUTO_BUF parameters = {0};
+    questions_write(&question, 1, &parameters);
+    AUTO_JSON *reply =
+        cli_call(invocation, "Lookup", mem_must(json_loads(parameters.data, 0, NULL)), false, &trouble);
     if (!reply && trouble.code != ERR_NO_DAEMON) {
         *err = trouble;
         return NULL;

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <unistd.h>
 
+enum { ENVELOPE_BYTES = 128 };
+
 void client_init(struct client *client)
 {
     places_for_client(&client->places);
@@ -32,13 +34,22 @@ static bool drop_connection(struct client *client, struct error *err)
     return FAIL_AT(err, "the daemon at %s", client->places.socket);
 }
 
-bool client_send(struct client *client, const char *method, json_t *parameters, int flags,
-                 const struct buf *attached, double deadline, struct error *err)
+static bool send_text(struct client *client, const char *method, const struct buf *parameters, int flags,
+                      const struct buf *attached, double deadline, struct error *err)
 {
-    AUTO_JSON *call = JSON("{s:s+, s:o, s:o*, s:o*}", "method", INTERFACE ".", method, "parameters",
-                           parameters, "more", flags & CALL_MORE ? json_true() : NULL, "upgrade",
-                           flags & CALL_ATTACHMENTS ? json_true() : NULL);
-    if (link_send(&client->link, call, attached, deadline, err))
+    AUTO_BUF call = {0};
+    buf_reserve(&call, parameters->size + ENVELOPE_BYTES);
+    buf_puts(&call, "{\"method\":\"" INTERFACE ".");
+    buf_puts(&call, method);
+    buf_puts(&call, "\",\"parameters\":");
+    buf_add(&call, parameters->data, parameters->size);
+    buf_puts(&call, flags & CALL_MORE ? ",\"more\":true" : "");
+    buf_puts(&call, flags & CALL_ATTACHMENTS ? ",\"upgrade\":true" : "");
+    if (attached)
+        buf_printf(&call, ",\"attached\":%zu", attached->size);
+    buf_add(&call, "}", sizeof "}");
+    if (link_send_packed(&client->link, &call, deadline, err) &&
+        (!attached || link_send_packed(&client->link, attached, deadline, err)))
         return true;
     /* A daemon that refuses says why before it hangs up. */
     AUTO_MESSAGE refusal = {0};
@@ -46,6 +57,22 @@ bool client_send(struct client *client, const char *method, json_t *parameters, 
     if (link_receive(&client->link, &refusal, 0, &ignored))
         reply_unwrap(&refusal, err);
     return drop_connection(client, err);
+}
+
+/* Takes `parameters`. */
+static struct buf text_of(json_t *parameters)
+{
+    AUTO_JSON *owned = parameters;
+    struct buf text = {0};
+    json_append(&text, owned);
+    return text;
+}
+
+bool client_send(struct client *client, const char *method, json_t *parameters, int flags,
+                 const struct buf *attached, double deadline, struct error *err)
+{
+    AUTO_BUF text = text_of(parameters);
+    return send_text(client, method, &text, flags, attached, deadline, err);
 }
 
 bool client_receive(struct client *client, struct message *reply, bool *more, double deadline,
@@ -83,20 +110,27 @@ static void tell_of_no_daemon(const json_t *answers)
     }
 }
 
-bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
-                 struct message *reply, struct error *err)
+bool client_call_text(struct client *client, const char *method, const struct buf *parameters, int flags,
+                      double deadline, struct message *reply, struct error *err)
 {
-    AUTO_JSON *owned = parameters;
     if (client_connect(client, deadline, err))
-        return client_send(client, method, TAKE(owned), flags, NULL, deadline, err) &&
+        return send_text(client, method, parameters, flags, NULL, deadline, err) &&
                client_receive(client, reply, NULL, deadline, err);
     query_answer *answer = err->code == ERR_NO_DAEMON && client->places.own ? query_find(method) : NULL;
     if (!answer)
         return false;
-    bool answered = answer_locally(client, answer, owned, flags, deadline, reply, err);
+    AUTO_JSON *parsed = mem_must(json_loadb(parameters->data, parameters->size, 0, NULL));
+    bool answered = answer_locally(client, answer, parsed, flags, deadline, reply, err);
     if (answer == query_lookup && answered)
         tell_of_no_daemon(json_object_get(reply->json, "answers"));
     else if (answer == query_lookup)
         error_prefix(err, "no daemon is running, and its database cannot be read");
     return answered;
+}
+
+bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
+                 struct message *reply, struct error *err)
+{
+    AUTO_BUF text = text_of(parameters);
+    return client_call_text(client, method, &text, flags, deadline, reply, err);
 }

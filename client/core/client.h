@@ -35,6 +35,9 @@ bool client_receive(struct client *client, struct message *reply, bool *more, do
  * from their database, as if that were empty if there is none. */
 bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
                  struct message *reply, struct error *err);
+/* The same, for parameters that are JSON text already. */
+bool client_call_text(struct client *client, const char *method, const struct buf *parameters, int flags,
+                      double deadline, struct message *reply, struct error *err);
 
 struct data_file {
     struct hash hash;

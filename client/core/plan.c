@@ -8,17 +8,38 @@
 
 #define EXACT_REASON "tuned for this source, problem, device and driver"
 
+enum { USUAL_QUESTION_BYTES = 384 };
+
 const char *const match_names[] = {"none", "exact", "nearest", "borrowed"};
 
-json_t *question_to_json(const struct question *question)
+static void question_write(const struct question *question, struct buf *out)
 {
     const struct job *job = question->job;
     const struct target *target = question->target;
-    return JSON("{s:s, s:s, s:s, s:O, s:s, s:s, s:I, s:o*, s:o*}", "key", job->key.hex, "shape",
-                job->shape.hex, "target", target->hash.hex, "problem", question->problem, "name", job->kernel,
-                "device", target->name, "compute_units", (json_int_t)target->limits[LIMIT_COMPUTE_UNITS],
-                "nearest", question->nearest ? json_true() : NULL, "reads_parameters",
-                question->reads_parameters ? json_true() : NULL);
+    buf_printf(out, "{\"key\":\"%s\",\"shape\":\"%s\",\"target\":\"%s\",\"compute_units\":%llu%s%s",
+               job->key.hex, job->shape.hex, target->hash.hex,
+               (unsigned long long)target->limits[LIMIT_COMPUTE_UNITS],
+               question->nearest ? ",\"nearest\":true" : "",
+               question->reads_parameters ? ",\"reads_parameters\":true" : "");
+    AUTO_JSON *name = json_from_text(job->kernel), *device = json_from_text(target->name);
+    buf_puts(out, ",\"name\":");
+    json_append(out, name);
+    buf_puts(out, ",\"device\":");
+    json_append(out, device);
+    buf_puts(out, ",\"problem\":");
+    json_append(out, question->problem);
+    buf_puts(out, "}");
+}
+
+void questions_write(const struct question *questions, size_t count, struct buf *out)
+{
+    buf_reserve(out, USUAL_QUESTION_BYTES * count);
+    buf_puts(out, "{\"kernels\":[");
+    for (size_t i = 0; i < count; i++) {
+        buf_puts(out, i ? "," : "");
+        question_write(&questions[i], out);
+    }
+    buf_puts(out, "]}");
 }
 
 static void served_clear(struct served *served)
@@ -57,6 +78,9 @@ static struct buf slice(const json_t *place, const struct buf *attached)
 
 static json_t *parse_part(const struct buf *part)
 {
+    /* Half of them are empty, and starting the parser is most of its cost. */
+    if (part->size == 2 && (!memcmp(part->data, "[]", 2) || !memcmp(part->data, "{}", 2)))
+        return *part->data == '[' ? json_array() : json_object();
     return json_loadb(part->data, part->size, JSON_REJECT_DUPLICATES, NULL);
 }
 

@@ -39,8 +39,9 @@ struct plan {
     struct served borrowed; /* reported, never launched; its `config` is NULL unless MATCH_BORROWED */
 };
 
-/* An entry for the Lookup method's "kernels". */
-json_t *question_to_json(const struct question *question);
+/* The Lookup method's parameters. Building them as values first would add a tenth to an application's lookup.
+ */
+void questions_write(const struct question *questions, size_t count, struct buf *out);
 
 /* `answer` is NULL if the daemon could not be asked, and `trouble` then says why. Fails only if the baseline
  * does not suit the problem. `attached` must outlive the plan. `out` starts as {0} and needs clearing either

@@ -50,15 +50,15 @@ static struct question question_of(const hone_config *config)
 static bool ask(struct client *client, hone_config **configs, size_t count, double deadline, bool *responsive,
                 struct error *err)
 {
-    json_t *kernels = json_array();
-    for (size_t i = 0; i < count; i++) {
-        struct question question = question_of(configs[i]);
-        json_array_append_new(kernels, question_to_json(&question));
-    }
+    AUTO(free) struct question *questions = NEW_ARRAY(struct question, count);
+    for (size_t i = 0; i < count; i++)
+        questions[i] = question_of(configs[i]);
+    AUTO_BUF parameters = {0};
+    questions_write(questions, count, &parameters);
     AUTO_MESSAGE reply = {0};
     struct error trouble;
-    bool answered = client_call(client, "Lookup", JSON("{s:o}", "kernels", kernels), CALL_ATTACHMENTS,
-                                deadline, &reply, &trouble);
+    bool answered =
+        client_call_text(client, "Lookup", &parameters, CALL_ATTACHMENTS, deadline, &reply, &trouble);
     /* A daemon that starts can upgrade a database that a reader cannot use. */
     *responsive = *responsive && (answered || trouble.code == ERR_STORE);
     AUTO(parcel_release) struct parcel *parcel = NEW(struct parcel);
@@ -67,9 +67,8 @@ static bool ask(struct client *client, hone_config **configs, size_t count, doub
     for (size_t i = 0; i < count; i++) {
         parcel->holders++;
         configs[i]->parcel = parcel;
-        struct question question = question_of(configs[i]);
         const json_t *answer = answered ? json_array_get(json_object_get(reply.json, "answers"), i) : NULL;
-        if (!plan_make(&question, answer, &parcel->bytes,
+        if (!plan_make(&questions[i], answer, &parcel->bytes,
                        answered ? "the daemon's answer is malformed" : trouble.message, &configs[i]->plan,
                        err))
             return false;

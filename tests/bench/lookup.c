@@ -46,9 +46,9 @@ static cl_long next_size(void)
 static void write_request(cl_long size, struct buf *out)
 {
     AUTO_JSON *problem = JSON("{s:I}", "n", (json_int_t)size);
-    AUTO_JSON *call = JSON("{s:s, s:{s:[o]}, s:b}", "method", INTERFACE ".Lookup", "parameters", "kernels",
-                           question_to_json(&(struct question){job, ".", problem, &target}), "upgrade", true);
-    json_append(out, call);
+    buf_puts(out, "{\"method\":\"" INTERFACE ".Lookup\",\"parameters\":");
+    questions_write(&(struct question){job, ".", problem, &target}, 1, out);
+    buf_puts(out, ",\"upgrade\":true}");
     buf_add(out, "", 1);
 }
 
