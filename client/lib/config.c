@@ -76,11 +76,28 @@ static bool ask(struct client *client, hone_config **configs, size_t count, doub
     return true;
 }
 
+/* NVIDIA takes as long to describe a device as the daemon to answer, and an application has many kernels for
+ * one device. Only a sub-device's handle can come to mean another. */
+static bool describe(cl_device_id device, struct target *out, struct error *err)
+{
+    static _Thread_local cl_device_id known;
+    static _Thread_local struct target description;
+    if (!device || device != known) {
+        if (!ocl_describe(device, &description, err))
+            return false;
+        cl_device_id parent = device;
+        clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL);
+        known = parent ? NULL : device;
+    }
+    *out = description;
+    return true;
+}
+
 bool configs_look_up(const struct request *requests, size_t count, cl_device_id device, hone_config **configs,
                      struct error *err)
 {
     struct target target;
-    if (!ocl_describe(device, &target, err))
+    if (!describe(device, &target, err))
         return false;
     AUTO(free) hone_config **made = NEW_ARRAY(hone_config *, count);
     double seconds = INFINITY;

@@ -7,7 +7,8 @@ They lie evenly among the other results, which have random keys and one variant 
 Every exchange is from a new connection to a server that is asleep, and each round has every kind, in random order:
   bare      a client that only connects, writes and reads, and a process that answers with a real reply's bytes
   socket    the same client, and honed
-  library   hone_lookup and hone_config_release: also describing the device, and parsing and checking the answer
+  library   hone_lookup and hone_config_release: also parsing the answer and checking it against the job. The device is
+            described only at a thread's first lookup, which startup.py covers
 The last two are each:
   repeated  for the same size every time, as at an application's later starts: the daemon has kept the reply
   first     for the size that was asked for longest ago: the daemon reads the database

@@ -208,3 +208,13 @@ def test_a_miss_is_queued_with_its_arrays_though_the_script_ends(python, shared)
     assert (job["state"], job["cause"]) == ("queued", "first launch")
     assert shared.sql("SELECT count(*) FROM job, json_each(data) WHERE job.id = ?", job["id"]) == [(2,)]
     shared.run("cancel", job["id"])
+
+
+def test_one_thread_looks_up_for_each_device_in_turn(python, shared):
+    script = f"""
+        job = hone.Job({str(shared.job())!r})
+        one, other = device.platform.get_devices()
+        for each in one, one, other, one:
+            assert job.lookup(each).json["device"] == each.name
+    """
+    python(script, POCL_DEVICES="pthread basic")
