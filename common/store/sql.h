@@ -24,7 +24,7 @@ struct store {
         sqlite3_stmt *statement;
     } * prepared;
     size_t prepared_count;
-    uint64_t result_changes;
+    uint64_t result_changes, *last_changes; /* a writer's; the second for each group of keys */
 };
 
 struct rows {

@@ -2,12 +2,13 @@
 #include "common/store/sql.h"
 
 #include "common/base/file.h"
+#include "common/base/hash.h"
 
 #include <errno.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { APPLICATION_ID = 0x686f6e65 /* "hone" */, WRITER_PATIENCE_MS = 3000 };
+enum { APPLICATION_ID = 0x686f6e65 /* "hone" */, WRITER_PATIENCE_MS = 3000, KEY_GROUPS = 4096 };
 
 static const char *const migrations[] = {
     (const char[]){
@@ -81,16 +82,40 @@ static bool check_local(const char *path, struct error *err)
     return true;
 }
 
-static void note_change(void *store, int operation, const char *database, const char *table,
-                        sqlite3_int64 row)
+static uint64_t *last_change_of(const struct store *store, const char *key)
 {
-    (void)operation, (void)database, (void)row;
-    ((struct store *)store)->result_changes += str_eq(table, "result") || str_eq(table, "variant");
+    return &store->last_changes[hash_short(key, strlen(key)) % KEY_GROUPS];
+}
+
+static void note_change(sqlite3_context *context, int count, sqlite3_value **keys)
+{
+    struct store *store = sqlite3_user_data(context);
+    for (int i = 0; i < count; i++)
+        *last_change_of(store, mem_must((void *)sqlite3_value_text(keys[i]))) = ++store->result_changes;
+}
+
+/* Variants come and go with their result, and never change. */
+static bool watch_results(struct store *store, struct error *err)
+{
+    store->last_changes = NEW_ARRAY(uint64_t, KEY_GROUPS);
+    sqlite3_create_function(store->db, "note_change", -1, SQLITE_UTF8, store, note_change, NULL, NULL);
+    return execute(
+        store,
+        "CREATE TEMP TRIGGER added AFTER INSERT ON result BEGIN SELECT note_change(new.key); END;"
+        "CREATE TEMP TRIGGER removed AFTER DELETE ON result BEGIN SELECT note_change(old.key); END;"
+        "CREATE TEMP TRIGGER changed AFTER UPDATE ON result"
+        " BEGIN SELECT note_change(old.key, new.key); END",
+        err);
 }
 
 uint64_t store_result_changes(const struct store *store)
 {
     return store->result_changes;
+}
+
+uint64_t store_last_change(const struct store *store, const char *key)
+{
+    return *last_change_of(store, key);
 }
 
 struct store *store_open_writer(const char *path, struct error *err)
@@ -102,7 +127,6 @@ struct store *store_open_writer(const char *path, struct error *err)
     size_t version;
     if (!store || !read_version(store, &version, err))
         return NULL;
-    sqlite3_update_hook(store->db, note_change, store);
     /* Without this, a reader who cannot write the folder fails once the writer has closed. */
     sqlite3_file_control(store->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
     /* Large pages, since a lookup reads its binaries a page at a time; the cache would keep its number of
@@ -114,7 +138,7 @@ struct store *store_open_writer(const char *path, struct error *err)
                 "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
                 "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
                 err) &&
-        migrate(store, version, err);
+        migrate(store, version, err) && watch_results(store, err);
     return ready ? TAKE(store) : NULL;
 }
 
@@ -150,6 +174,7 @@ void store_close(struct store *store)
         sqlite3_finalize(store->prepared[i].statement);
     sqlite3_close(store->db);
     free(store->prepared);
+    free(store->last_changes);
     free(store->path);
     free(store);
 }

@@ -31,9 +31,14 @@ struct store *db_writer(void)
     return writer;
 }
 
-uint64_t db_results_edition(void)
+uint64_t db_edition(void)
 {
-    return store_result_changes(writer) == settled_changes ? settled_changes + 1 : 0;
+    return settled_changes;
+}
+
+bool db_is_unchanged(const char *key, uint64_t edition)
+{
+    return store_last_change(writer, key) <= edition;
 }
 
 struct step {

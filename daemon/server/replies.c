@@ -8,42 +8,46 @@ enum { KEPT_BYTES = 4 << 20, BUCKETS = 1024 };
 static LIST_HEAD(, kept_reply) buckets[BUCKETS];
 static TAILQ_HEAD(, kept_reply) by_use = TAILQ_HEAD_INITIALIZER(by_use); /* the least recent first */
 static size_t kept_bytes;
-static uint64_t edition;
 
 void reply_release(struct kept_reply *reply)
 {
     if (!reply || --reply->holders)
         return;
     buf_clear(&reply->call);
+    buf_clear(&reply->keys);
     buf_clear(&reply->packed);
     free(reply);
 }
 
 static size_t bytes_of(const struct kept_reply *reply)
 {
-    return sizeof *reply + reply->call.capacity + reply->packed.capacity;
+    return sizeof *reply + reply->call.capacity + reply->keys.capacity + reply->packed.capacity;
 }
 
-static void shrink_to(size_t bytes)
+static void drop(struct kept_reply *reply)
 {
-    for (struct kept_reply *oldest = TAILQ_FIRST(&by_use), *next; kept_bytes > bytes; oldest = next) {
-        next = TAILQ_NEXT(oldest, by_use);
-        TAILQ_REMOVE(&by_use, oldest, by_use);
-        LIST_REMOVE(oldest, in_bucket);
-        kept_bytes -= bytes_of(oldest);
-        reply_release(oldest);
-    }
+    TAILQ_REMOVE(&by_use, reply, by_use);
+    LIST_REMOVE(reply, in_bucket);
+    kept_bytes -= bytes_of(reply);
+    reply_release(reply);
+}
+
+static bool is_current(const struct kept_reply *reply)
+{
+    for (size_t at = 0; at < reply->keys.size; at += strlen(reply->keys.data + at) + 1)
+        if (!db_is_unchanged(reply->keys.data + at, reply->edition))
+            return false;
+    return true;
 }
 
 static struct kept_reply *find(int64_t uid, const char *call, uint64_t hash)
 {
-    if (edition != db_results_edition())
-        shrink_to(0);
-    edition = db_results_edition();
     struct kept_reply *reply;
     LIST_FOREACH (reply, &buckets[hash % BUCKETS], in_bucket)
         if (reply->hash == hash && reply->uid == uid && str_eq(reply->call.data, call))
             break;
+    if (reply && !is_current(reply))
+        drop(TAKE(reply));
     return reply;
 }
 
@@ -58,16 +62,22 @@ struct kept_reply *replies_find(int64_t uid, const char *call)
     return reply;
 }
 
-struct kept_reply *replies_keep(int64_t uid, const char *call, struct buf *packed)
+struct kept_reply *replies_keep(int64_t uid, const char *call, struct buf *keys, struct buf *packed)
 {
     struct kept_reply *reply = NEW(struct kept_reply);
-    *reply = (struct kept_reply){hash_short(call, strlen(call)), uid, .packed = *packed, .holders = 1};
-    *packed = (struct buf){0};
+    *reply =
+        (struct kept_reply){hash_short(call, strlen(call)), uid,         .keys = *keys, .packed = *packed,
+                            .edition = db_edition(),        .holders = 1};
+    *keys = *packed = (struct buf){0};
     buf_puts(&reply->call, call);
     /* Another connection may have made the same call since this one looked. */
-    if (find(uid, call, reply->hash) || !edition || bytes_of(reply) > REPLIES_LARGEST)
+    if (find(uid, call, reply->hash) || bytes_of(reply) > REPLIES_LARGEST)
         return reply;
-    shrink_to(KEPT_BYTES - bytes_of(reply));
+    for (struct kept_reply *oldest = TAILQ_FIRST(&by_use), *next; kept_bytes + bytes_of(reply) > KEPT_BYTES;
+         oldest = next) {
+        next = TAILQ_NEXT(oldest, by_use);
+        drop(oldest);
+    }
     LIST_INSERT_HEAD(&buckets[reply->hash % BUCKETS], reply, in_bucket);
     TAILQ_INSERT_TAIL(&by_use, reply, by_use);
     kept_bytes += bytes_of(reply);

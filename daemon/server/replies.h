@@ -1,6 +1,6 @@
 /* Replies to lookups, kept as they were sent. An application makes the same call at every start, which is
  * then answered without SQL or JSON. A reply is given again only to the same user for the very same text, and
- * all are dropped when any result changes. */
+ * only while the results of its kernels are unchanged. */
 #pragma once
 
 #include "common/base/buf.h"
@@ -12,7 +12,8 @@ enum { REPLIES_LONGEST_CALL = 1 << 16, REPLIES_LARGEST = 1 << 20 };
 struct kept_reply {
     uint64_t hash; /* of the call */
     int64_t uid;
-    struct buf call, packed;
+    struct buf call, keys, packed;
+    uint64_t edition;
     size_t holders;
     LIST_ENTRY(kept_reply) in_bucket;
     TAILQ_ENTRY(kept_reply) by_use;
@@ -20,7 +21,8 @@ struct kept_reply {
 
 /* Both return a reply that lasts until it is released. NULL if there is none for this call. */
 struct kept_reply *replies_find(int64_t uid, const char *call);
-/* Takes the bytes of `packed`, which must depend on the results alone, as they are at this moment. */
-struct kept_reply *replies_keep(int64_t uid, const char *call, struct buf *packed);
+/* Takes the bytes of both. `packed` must depend on nothing but the results, as they are at this moment, of
+ * the kernels that have those NUL-ended `keys`. */
+struct kept_reply *replies_keep(int64_t uid, const char *call, struct buf *keys, struct buf *packed);
 void reply_release(struct kept_reply *reply);
 DEFINE_AUTO(struct kept_reply *, reply_release)

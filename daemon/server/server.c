@@ -189,28 +189,29 @@ static bool answer_anew(struct connection *connection, const char *text, double 
 {
     AUTO_MESSAGE request = {0};
     AUTO_BUF attached = {0};
+    AUTO_BUF keys = {0};
     if (!link_receive(&connection->link, &request, deadline, err) ||
         !charge(connection, request.attached.size))
         return turn_away(connection, err);
     caller_give_way(connection->peer.caller);
-    bool oneway = json_get_bool(request.json, "oneway"), lasting = false;
+    bool oneway = json_get_bool(request.json, "oneway");
     struct call call = {&connection->peer,
                         &connection->link,
                         json_object_get(request.json, "parameters"),
                         &request.attached,
                         json_get_bool(request.json, "upgrade") ? &attached : NULL,
                         json_get_bool(request.json, "more") && !oneway,
-                        &lasting};
+                        &keys};
     AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
     if (oneway)
         return true;
-    if (!lasting || !text || request.attached.size || attached.size > REPLIES_LARGEST)
+    if (!keys.size || !text || request.attached.size || attached.size > REPLIES_LARGEST)
         return send_reply(&connection->link, TAKE(reply), &attached, err);
     AUTO_BUF packed = {0};
     message_pack(reply, &attached, &packed);
     json_decref(TAKE(reply));
     buf_clear(&attached);
-    return send_kept(connection, replies_keep(connection->peer.uid, text, &packed), err);
+    return send_kept(connection, replies_keep(connection->peer.uid, text, &keys, &packed), err);
 }
 
 static bool serve_call(struct connection *connection, double deadline, struct error *err)

@@ -18,7 +18,9 @@ struct call {
     const struct buf *attached;
     struct buf *reply_attached; /* NULL unless the caller takes attachments */
     bool more;                  /* it takes several replies */
-    bool *lasting;              /* a method sets it if only a change of the results can change its reply */
+    /* If nothing but some kernels' results can change its reply, a method puts their keys here, each with
+     * its NUL. */
+    struct buf *reply_keys;
 };
 
 /* Takes the socket that systemd passed, or else makes one. */

@@ -5,7 +5,7 @@ import socket
 import threading
 
 import pytest
-from harness import spin_job, until
+from harness import SPIN, spin_job, until
 from library_probe import EXACT, NONE, App, Mock, ask, frame, receive, relay_to
 from service import Connection
 
@@ -45,6 +45,24 @@ def test_only_the_same_call_gets_the_same_reply_until_it_is_crowded_out(hone, ca
     for _ in range(20):
         assert speedup(hone, next(others)) == 200
     assert speedup(hone, call) == 200
+
+
+def test_another_kernels_result_leaves_it_but_not_a_reply_for_both(hone, call):
+    other = hone.job(SPIN + "// another version\n", name="other")
+    hone.tune(other)
+    (own,) = call["parameters"]["kernels"]
+    (key,) = {result["key"] for result in hone.json("list")["results"]} - {own["key"]}
+    both = call | {"parameters": {"kernels": [own, own | {"key": key}]}}
+
+    def matches():
+        return [each["match"] for each in ask(hone, both)[0]["parameters"]["answers"]]
+
+    assert matches() == ["exact", "exact"]
+    before = speedup(hone, call)
+    set_speedup(hone, 12345)
+    assert hone.json("forget", other)["forgotten"] == 1
+    assert matches() == ["exact", "none"]
+    assert speedup(hone, call) == before
 
 
 def test_tuning_again_and_forgetting_show_at_once(hone, call):
