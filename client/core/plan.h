@@ -1,21 +1,13 @@
 /* What to run for a job and problem on a target: the daemon's answer to a lookup, held against the job. */
 #pragma once
 
+#include "client/core/question.h"
 #include "common/ocl/ocl.h"
 #include "common/store/results.h"
 
 /* In the order of hone_match. */
 enum match { MATCH_NONE, MATCH_EXACT, MATCH_NEAREST, MATCH_BORROWED };
 extern const char *const match_names[MATCH_BORROWED + 1];
-
-/* Everything pointed to must outlive the plan. */
-struct question {
-    const struct job *job;
-    const char *folder; /* the job's, as an absolute path */
-    const json_t *problem;
-    const struct target *target;
-    bool nearest, reads_parameters;
-};
 
 struct served {
     json_t *config, *assumptions;
@@ -38,10 +30,6 @@ struct plan {
     size_t count;
     struct served borrowed; /* reported, never launched; its `config` is NULL unless MATCH_BORROWED */
 };
-
-/* The Lookup method's parameters. Building them as values first would add a tenth to an application's lookup.
- */
-void questions_write(const struct question *questions, size_t count, struct buf *out);
 
 /* `answer` is NULL if the daemon could not be asked, and `trouble` then says why. Fails only if the baseline
  * does not suit the problem. `attached` must outlive the plan. `out` starts as {0} and needs clearing either

@@ -2,11 +2,7 @@
 
 #include "common/base/file.h"
 #include "daemon/runtime/log.h"
-#include "daemon/runtime/parse.h"
 #include "daemon/runtime/settings.h"
-#include "daemon/server/methods.h"
-#include "daemon/server/peer.h"
-#include "daemon/server/replies.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,29 +15,14 @@ enum {
     ACTIVATED_FD = 3,
     BACKLOG = 4096,
     ACCEPTS_A_TURN = 32,
-    LOOKUP_MESSAGE_LIMIT = 1 << 20, /* for those who may not submit */
-};
-/* For a client to go on with a call, or to take more of a reply. */
-#define STALL_SECONDS 30.0
-#define IDLE_CONNECTION_SECONDS 600.0
-
-struct connection {
-    struct link link; /* first, so that the link's wait finds the connection */
-    struct peer peer;
-    size_t parsed_bytes, charged_bytes; /* for the call under way */
-    const json_t *unweighed;            /* the reply being sent, until its client first stalls */
-    size_t kept_bytes;                  /* of the kept reply being sent */
-    struct error refusal;               /* why the link failed, where the link cannot know */
-    LIST_ENTRY(connection) entry;
 };
 
 static struct {
     int fd;
     bool own_path, stopping;
     uv_poll_t poll;
-    LIST_HEAD(, connection) connections;
     struct team fibers;
-    double last_active;
+    double started_at;
 } server = {-1};
 
 bool stop_requested;
@@ -55,7 +36,7 @@ void stop_request(void)
 
 double server_last_active(void)
 {
-    return server.last_active;
+    return fmax(server.started_at, connections_last_closed());
 }
 
 static bool is_activated(void)
@@ -109,176 +90,6 @@ bool server_listen(struct error *err)
            FAIL_ERRNO(err, path);
 }
 
-static bool charge(struct connection *connection, size_t bytes)
-{
-    return !connection->refusal.code && caller_charge(connection->peer.caller, &connection->charged_bytes,
-                                                      connection->parsed_bytes + bytes, &connection->refusal);
-}
-
-static bool wait_for_client(struct link *link, bool to_write, double deadline)
-{
-    struct connection *connection = (struct connection *)link;
-    size_t received = link->input.size + link->promised;
-    if (!to_write && !charge(connection, received))
-        return false;
-    /* A reply that is not taken stays in memory, both as values and as text. */
-    const json_t *reply = to_write ? TAKE(connection->unweighed) : NULL;
-    size_t held = reply ? 2 * json_dumpb(reply, NULL, 0, JSON_COMPACT) + json_get_int(reply, "attached")
-                        : connection->kept_bytes;
-    if (held && !charge(connection, held))
-        return false;
-    return fiber_wait_fd(link->fd, to_write,
-                         received || to_write ? fmin(deadline, clock_now() + STALL_SECONDS) : deadline);
-}
-
-static void parse_long_call(void (*work)(void *), void *argument)
-{
-    struct connection *connection = fiber_argument();
-    struct lock *pool = &connection->peer.caller->pool;
-    if (!charge(connection, connection->link.input.size))
-        return;
-    lock_take(pool);
-    size_t bytes = stop_requested ? 0 : parse_bounded(work, argument);
-    lock_give(pool);
-    if (stop_requested)
-        error_set(&connection->refusal, ERR_FAILED, "the daemon is stopping");
-    else if (bytes == SIZE_MAX)
-        error_set(&connection->refusal, ERR_LIMIT, "a message has more values than the limit of about %d",
-                  PARSE_MAX_BLOCKS / 2);
-    else
-        connection->parsed_bytes = bytes + connection->link.input.size;
-}
-
-static bool send_reply(struct link *link, json_t *reply, const struct buf *attached, struct error *err)
-{
-    AUTO_JSON *owned = reply;
-    struct connection *connection = (struct connection *)link;
-    connection->unweighed = reply;
-    bool sent = link_send(link, owned, attached, INFINITY, err);
-    connection->unweighed = NULL;
-    return sent;
-}
-
-bool call_continue(const struct call *call, json_t *parameters, struct error *err)
-{
-    return send_reply(call->link, JSON("{s:o, s:b}", "parameters", parameters, "continues", true), NULL, err);
-}
-
-/* Releases the reply. */
-static bool send_kept(struct connection *connection, struct kept_reply *reply, struct error *err)
-{
-    AUTO(reply_release) struct kept_reply *held = reply;
-    connection->kept_bytes = held->packed.size;
-    bool sent = link_send_packed(&connection->link, &held->packed, INFINITY, err);
-    connection->kept_bytes = 0;
-    return sent;
-}
-
-/* Tells the client why its call was not taken, if that was its fault. */
-static bool turn_away(struct connection *connection, const struct error *err)
-{
-    const struct error *cause = connection->refusal.code ? &connection->refusal : err;
-    struct error ignored;
-    if (cause->code == ERR_USAGE || cause->code == ERR_LIMIT || connection->refusal.code)
-        send_reply(&connection->link, reply_with_error(cause), NULL, &ignored);
-    return false;
-}
-
-/* `text` is the call's, or NULL if that is too long to keep. */
-static bool answer_anew(struct connection *connection, const char *text, double deadline, struct error *err)
-{
-    AUTO_MESSAGE request = {0};
-    AUTO_BUF attached = {0};
-    AUTO_BUF keys = {0};
-    if (!link_receive(&connection->link, &request, deadline, err) ||
-        !charge(connection, request.attached.size))
-        return turn_away(connection, err);
-    caller_give_way(connection->peer.caller);
-    bool oneway = json_get_bool(request.json, "oneway");
-    struct call call = {&connection->peer,
-                        &connection->link,
-                        json_object_get(request.json, "parameters"),
-                        &request.attached,
-                        json_get_bool(request.json, "upgrade") ? &attached : NULL,
-                        json_get_bool(request.json, "more") && !oneway,
-                        &keys};
-    AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
-    if (oneway)
-        return true;
-    if (!keys.size || !text || request.attached.size || attached.size > REPLIES_LARGEST)
-        return send_reply(&connection->link, TAKE(reply), &attached, err);
-    AUTO_BUF packed = {0};
-    message_pack(reply, &attached, &packed);
-    json_decref(TAKE(reply));
-    buf_clear(&attached);
-    return send_kept(connection, replies_keep(connection->peer.uid, text, &keys, &packed), err);
-}
-
-static bool serve_call(struct connection *connection, double deadline, struct error *err)
-{
-    const char *text = link_peek(&connection->link, deadline, err);
-    if (!text)
-        return turn_away(connection, err);
-    if (strlen(text) > REPLIES_LONGEST_CALL)
-        return answer_anew(connection, NULL, deadline, err);
-    caller_give_way(connection->peer.caller);
-    struct kept_reply *kept = replies_find(connection->peer.uid, text);
-    if (kept) {
-        link_skip(&connection->link);
-        return send_kept(connection, kept, err);
-    }
-    AUTO(free) char *copy = str_dup(text);
-    return answer_anew(connection, copy, deadline, err);
-}
-
-/* Either way the loop turns, so that others are served in between. A client on this core gets its reply only
- * once the daemon sleeps, which a read that finds nothing would put off. */
-static bool await_next_call(struct connection *connection, double deadline)
-{
-    if (!connection->link.input.size)
-        return fiber_wait_fd(connection->link.fd, false, deadline);
-    fiber_yield();
-    return true;
-}
-
-static void serve(void *argument)
-{
-    struct connection *connection = argument;
-    struct error err;
-    double deadline = clock_now() + IDLE_CONNECTION_SECONDS;
-    for (bool open = true; open; open = open && await_next_call(connection, deadline)) {
-        open = serve_call(connection, deadline, &err);
-        connection->parsed_bytes = 0;
-        caller_charge(connection->peer.caller, &connection->charged_bytes, 0, &err);
-        deadline = clock_now() + IDLE_CONNECTION_SECONDS;
-    }
-    LIST_REMOVE(connection, entry);
-    caller_leave(connection->peer.caller);
-    server.last_active = clock_now();
-    link_close(&connection->link);
-    free(connection);
-}
-
-static void admit(int fd)
-{
-    struct link link = {fd, LINK_MAX_MESSAGE, wait_for_client, parse_long_call};
-    struct peer peer;
-    struct error err;
-    if (!peer_identify(fd, &peer, &err) || !(peer.caller = caller_enter(peer.uid, &err))) {
-        AUTO_JSON *reply = reply_with_error(&err);
-        link.wait = NULL;
-        link_send(&link, reply, NULL, 0, &err);
-        link_close(&link);
-        return;
-    }
-    if (!peer.may_submit)
-        link.limit = LOOKUP_MESSAGE_LIMIT;
-    struct connection *connection = NEW(struct connection);
-    *connection = (struct connection){link, peer};
-    LIST_INSERT_HEAD(&server.connections, connection, entry);
-    fiber_start(&server.fibers, serve, connection);
-}
-
 static void on_callers(uv_poll_t *watcher, int status, int events);
 
 /* Out of descriptors, the socket stays readable, and polling it would spin. */
@@ -304,7 +115,7 @@ static void on_callers(uv_poll_t *watcher, int status, int events)
     int fd = 0;
     for (int i = 0; fd >= 0 && i < ACCEPTS_A_TURN && (!i || has_more_callers()); i++)
         if ((fd = accept4(server.fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0)
-            admit(fd);
+            connections_admit(fd);
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         uv_poll_stop(watcher);
         fiber_start(&server.fibers, rest_then_accept, NULL);
@@ -313,7 +124,7 @@ static void on_callers(uv_poll_t *watcher, int status, int events)
 
 void server_start(void)
 {
-    server.last_active = clock_now();
+    server.started_at = clock_now();
     uv_poll_init(fibers_loop(), &server.poll, server.fd);
     uv_poll_start(&server.poll, UV_READABLE, on_callers);
 }
@@ -329,14 +140,6 @@ void server_stop_accepting(void)
 
 void server_stop(void)
 {
-    /* Replies under way get a moment to be written. */
-    for (int how = SHUT_RD; callers_connections(); how = SHUT_RDWR) {
-        struct connection *connection;
-        LIST_FOREACH (connection, &server.connections, entry)
-            shutdown(connection->link.fd, how);
-        for (double until = clock_now() + 0.5;
-             callers_connections() && event_wait(&server.fibers.ended, until);)
-            continue;
-    }
+    connections_stop();
     team_join(&server.fibers);
 }
