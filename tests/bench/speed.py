@@ -40,6 +40,7 @@ def same_configs(name: str, count: int, options: argparse.Namespace) -> Json:
     }
     sample = configs[: options.peer_sample]
     if sample:
+        print(name, "hone alone", json.dumps(report), file=sys.stderr, flush=True)  # the peer may time out
         peer = run_peer(name, options, configs=sample)
         report |= {"peer": peer, "times_faster": peer["wall"] * len(configs) / len(sample) / result["wall"]}
     return report
