@@ -490,7 +490,7 @@ def test_a_borrowed_result_is_launched_only_once_it_is_checked(copied):
 
 
 def test_another_devices_result_is_not_served(copied):
-    copied.fake(name="another")
+    copied.fake(name='an "other" \\ one')  # a lookup's call is written as text
     with App(copied) as app:
         found = app.job(JOB, ACCEPT_NEAREST).lookup()
         assert found["match"] == NONE and "another device" in found["reason"]
