@@ -41,6 +41,8 @@ extern const struct command init_command, run_command, capture_command, compare_
 /* Fills `options` and `operands`, or prints the command's help and exits. */
 bool options_parse(const struct command *command, char **words, struct invocation *out, struct error *err);
 
+#define CLI_ANSWER_SECONDS 90.0
+
 /* Takes `parameters`, and returns the reply's. With `start`, this user's own daemon is started if it
  * is down. */
 json_t *cli_call(struct invocation *invocation, const char *method, json_t *parameters, bool start,

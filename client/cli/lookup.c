@@ -2,6 +2,7 @@
 #include "client/cli/cli.h"
 #include "client/cli/phrases.h"
 #include "client/core/plan.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 
 static json_t *run_lookup(struct invocation *invocation, struct error *err)
@@ -22,15 +23,16 @@ static json_t *run_lookup(struct invocation *invocation, struct error *err)
     struct error trouble;
     AUTO_BUF parameters = {0};
     questions_write(&question, 1, &parameters);
-    AUTO_JSON *reply =
-        cli_call(invocation, "Lookup", mem_must(json_loads(parameters.data, 0, NULL)), false, &trouble);
-    if (!reply && trouble.code != ERR_NO_DAEMON) {
+    AUTO_MESSAGE reply = {0};
+    bool answered = client_call_text(&invocation->client, "Lookup", &parameters, 0,
+                                     clock_now() + CLI_ANSWER_SECONDS, &reply, &trouble);
+    if (!answered && trouble.code != ERR_NO_DAEMON) {
         *err = trouble;
         return NULL;
     }
     struct plan plan = {0};
-    bool ok = plan_make(&question, json_array_get(json_object_get(reply, "answers"), 0), NULL,
-                        reply ? "" : trouble.message, &plan, err);
+    const json_t *answer = answered ? json_array_get(json_object_get(reply.json, "answers"), 0) : NULL;
+    bool ok = plan_make(&question, answer, NULL, answered ? "" : trouble.message, &plan, err);
     json_t *output = ok ? plan_to_json(&plan) : NULL;
     plan_clear(&plan);
     return output;

@@ -3,16 +3,14 @@
 
 #include "common/base/clock.h"
 
-#define ANSWER_SECONDS 90.0
-
 json_t *cli_call(struct invocation *invocation, const char *method, json_t *parameters, bool start,
                  struct error *err)
 {
     AUTO_JSON *owned = parameters;
     AUTO_MESSAGE reply = {0};
-    bool ok =
-        (!start || client_connect_or_start(&invocation->client, err)) &&
-        client_call(&invocation->client, method, TAKE(owned), 0, clock_now() + ANSWER_SECONDS, &reply, err);
+    bool ok = (!start || client_connect_or_start(&invocation->client, err)) &&
+              client_call(&invocation->client, method, TAKE(owned), 0, clock_now() + CLI_ANSWER_SECONDS,
+                          &reply, err);
     return ok ? TAKE(reply.json) : NULL;
 }
 

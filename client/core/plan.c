@@ -73,24 +73,33 @@ static void take_listed(const json_t *json, struct served *out)
     out->source = source ? str_dup(source) : NULL;
 }
 
-/* An offer has its variants either in its JSON or in the attachment. */
+static bool take_all_packed(struct plan *plan, struct buf rest)
+{
+    for (struct packed packed; rest.size; plan->count++) {
+        if (plan->count == RESULT_MAX_VARIANTS || !packed_read(&rest, &packed))
+            return false;
+        take_packed(&packed, &plan->variants[plan->count]);
+    }
+    return true;
+}
+
+static bool take_all_listed(struct plan *plan, const json_t *listed)
+{
+    if (json_array_size(listed) > RESULT_MAX_VARIANTS)
+        return false;
+    for (; plan->count < json_array_size(listed); plan->count++)
+        take_listed(json_array_get(listed, plan->count), &plan->variants[plan->count]);
+    return true;
+}
+
+/* An offer has its variants either in the attachment or in its JSON. */
 static bool take_variants(struct plan *plan, const json_t *offer, const struct buf *attached)
 {
-    const json_t *listed = json_object_get(offer, "variants");
-    struct buf rest = slice(json_object_get(offer, "variants_at"), attached);
-    for (; attached ? rest.size : plan->count < json_array_size(listed); plan->count++) {
-        struct packed packed;
-        if (plan->count == RESULT_MAX_VARIANTS || (attached && !packed_read(&rest, &packed)))
-            return false;
-        struct served *served = &plan->variants[plan->count];
-        if (attached)
-            take_packed(&packed, served);
-        else
-            take_listed(json_array_get(listed, plan->count), served);
-        if (!json_is_object(served->config) || !json_is_array(served->assumptions))
-            return false;
-    }
-    return plan->count;
+    bool ok = attached ? take_all_packed(plan, slice(json_object_get(offer, "variants_at"), attached))
+                       : take_all_listed(plan, json_object_get(offer, "variants"));
+    for (size_t i = 0; ok && i < plan->count; i++)
+        ok = json_is_object(plan->variants[i].config) && json_is_array(plan->variants[i].assumptions);
+    return ok && plan->count;
 }
 
 /* Works out the variant's parameters and launch sizes for the question's problem. */

@@ -1,6 +1,7 @@
 #include "common/base/hash.h"
 
-#include "common/base/text.h"
+#include <inttypes.h>
+#include <stdio.h>
 
 /* Compiled in, so that libhone brings one library fewer into an application. */
 #ifndef __clang_analyzer__
@@ -10,10 +11,9 @@
 
 struct hash hash_bytes(const void *bytes, size_t size)
 {
-    XXH128_canonical_t sum;
-    XXH128_canonicalFromHash(&sum, XXH3_128bits(bytes, size));
-    struct hash hash = {0};
-    text_write_hex(sum.digest, sizeof sum.digest, hash.hex);
+    XXH128_hash_t sum = XXH3_128bits(bytes, size);
+    struct hash hash;
+    snprintf(hash.hex, sizeof hash.hex, "%016" PRIx64 "%016" PRIx64, sum.high64, sum.low64);
     return hash;
 }
 

@@ -38,12 +38,8 @@ static const char digits[] = "0123456789abcdef";
 
 char *text_to_hex(const void *bytes, size_t size)
 {
-    return text_write_hex(bytes, size, mem_array(size + 1, 2));
-}
-
-char *text_write_hex(const void *bytes, size_t size, char *hex)
-{
     const unsigned char *in = bytes;
+    char *hex = mem_array(size + 1, 2);
     for (size_t i = 0; i < size; i++) {
         hex[2 * i] = digits[in[i] >> 4];
         hex[2 * i + 1] = digits[in[i] & 15];

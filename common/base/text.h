@@ -12,8 +12,6 @@ char *text_repair(char *text);
 
 /* Two lower-case digits a byte; the caller frees. */
 char *text_to_hex(const void *bytes, size_t size);
-/* The same into `hex`, which it returns. It writes no NUL. */
-char *text_write_hex(const void *bytes, size_t size, char *hex);
 /* Appends the bytes. False if `hex` is not pairs of hexadecimal digits. */
 bool text_from_hex(const char *hex, struct buf *out);
 

@@ -34,42 +34,59 @@ static struct packed parts_of(const struct rows *rows)
     return variant;
 }
 
+static bool count_served(const struct wanted *wanted, const struct packed *variant, struct error *err)
+{
+    *wanted->served_bytes += packed_size(variant);
+    return *wanted->served_bytes <= MAX_SERVED_BYTES ||
+           FAIL(err, ERR_LIMIT, "the results come to more than %d MiB: look fewer kernels up at once",
+                MAX_SERVED_BYTES >> 20);
+}
+
+static bool attach_variants(const struct wanted *wanted, struct rows *rows, json_t *offer, struct error *err)
+{
+    struct buf *attached = wanted->query->attached;
+    size_t start = attached->size;
+    buf_reserve(attached, USUAL_BYTES);
+    while (rows_next(rows)) {
+        struct packed variant = parts_of(rows);
+        if (!count_served(wanted, &variant, err))
+            return false;
+        packed_write(&variant, attached);
+    }
+    json_object_set_new(offer, "variants_at",
+                        JSON("[I, I]", (json_int_t)start, (json_int_t)(attached->size - start)));
+    return rows_ok(rows, err);
+}
+
+static bool list_variants(const struct wanted *wanted, struct rows *rows, json_t *offer, struct error *err)
+{
+    AUTO_JSON *variants = json_array();
+    while (rows_next(rows)) {
+        struct packed variant = parts_of(rows);
+        if (!count_served(wanted, &variant, err))
+            return false;
+        json_array_append_new(variants, JSON("{s:o, s:o, s:o, s:o}", "config", row_json(rows, PART_CONFIG),
+                                             "assumptions", row_json(rows, PART_ASSUMPTIONS), "launch",
+                                             row_json(rows, PART_COUNT), "source",
+                                             json_from_text(row_text(rows, PART_SOURCE))));
+    }
+    json_object_set(offer, "variants", variants);
+    return rows_ok(rows, err);
+}
+
 /* Into the attachment if the caller takes one, and otherwise as JSON, without binaries. With `plain`, only
  * the variants that assume nothing. The caller's statement is still open, so all is read from one state of
  * the database. */
 static bool add_variants(const struct wanted *wanted, int64_t result, bool plain, json_t *offer,
                          struct error *err)
 {
-    struct buf *attached = wanted->query->attached;
+    bool attaching = wanted->query->attached;
     AUTO_ROWS rows = sql_query(wanted->query->store,
                                "SELECT config, assumptions, checksum, source, iif(?3, binary, NULL), launch"
                                " FROM variant WHERE place BETWEEN 4 * ?1 AND 4 * ?1 + 3"
                                " AND (NOT ?2 OR assumptions = '[]') ORDER BY place",
-                               "iii", result, (int64_t)plain, (int64_t)(attached != NULL));
-    AUTO_JSON *variants = attached ? NULL : json_array();
-    size_t start = attached ? attached->size : 0;
-    if (attached)
-        buf_reserve(attached, USUAL_BYTES);
-    while (rows_next(&rows)) {
-        struct packed variant = parts_of(&rows);
-        *wanted->served_bytes += packed_size(&variant);
-        if (*wanted->served_bytes > MAX_SERVED_BYTES)
-            return FAIL(err, ERR_LIMIT, "the results come to more than %d MiB: look fewer kernels up at once",
-                        MAX_SERVED_BYTES >> 20);
-        if (attached)
-            packed_write(&variant, attached);
-        else
-            json_array_append_new(
-                variants, JSON("{s:o, s:o, s:o, s:o}", "config", row_json(&rows, PART_CONFIG), "assumptions",
-                               row_json(&rows, PART_ASSUMPTIONS), "launch", row_json(&rows, PART_COUNT),
-                               "source", json_from_text(row_text(&rows, PART_SOURCE))));
-    }
-    if (attached)
-        json_object_set_new(offer, "variants_at",
-                            JSON("[I, I]", (json_int_t)start, (json_int_t)(attached->size - start)));
-    else
-        json_object_set(offer, "variants", variants);
-    return rows_ok(&rows, err);
+                               "iii", result, (int64_t)plain, (int64_t)attaching);
+    return attaching ? attach_variants(wanted, &rows, offer, err) : list_variants(wanted, &rows, offer, err);
 }
 
 /* Sets the answer's match, and appends the result to its offers. */

@@ -18,10 +18,8 @@ static const struct {
 void target_seal(struct target *target)
 {
     AUTO_BUF identity = {0};
-    for (size_t i = 0; i < COUNT(texts); i++) {
-        buf_puts(&identity, text_repair((char *)target + texts[i].offset));
-        buf_puts(&identity, "\n");
-    }
+    for (size_t i = 0; i < COUNT(texts); i++)
+        buf_printf(&identity, "%s\n", text_repair((char *)target + texts[i].offset));
     buf_printf(&identity, "%llu", (unsigned long long)target->limits[LIMIT_COMPUTE_UNITS]);
     target->hash = hash_bytes(identity.data, identity.size);
 }

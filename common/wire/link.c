@@ -78,10 +78,13 @@ bool link_send(struct link *link, json_t *json, const struct buf *attached, doub
                struct error *err)
 {
     AUTO_BUF packed = {0};
-    bool apart = attached && attached->size >= LONG_MESSAGE;
-    (apart ? pack_text : message_pack)(json, attached, &packed);
-    return link_send_packed(link, &packed, deadline, err) &&
-           (!apart || link_send_packed(link, attached, deadline, err));
+    if (attached && attached->size >= LONG_MESSAGE) {
+        pack_text(json, attached, &packed);
+        return link_send_packed(link, &packed, deadline, err) &&
+               link_send_packed(link, attached, deadline, err);
+    }
+    message_pack(json, attached, &packed);
+    return link_send_packed(link, &packed, deadline, err);
 }
 
 static bool read_some(struct link *link, struct buf *into, size_t most, double deadline, struct error *err)
@@ -110,17 +113,17 @@ static void parse(void *argument)
     job->json = json_loadb(job->text, job->size, JSON_REJECT_DUPLICATES, &job->error);
 }
 
-const char *link_peek(struct link *link, double deadline, struct error *err)
+bool link_peek(struct link *link, struct buf *text, double deadline, struct error *err)
 {
     struct buf *input = &link->input;
     size_t length = 0;
     while ((length += strlen(buf_text(input) + length)) == input->size && length <= link->limit)
         if (!read_some(link, input, MIN(MAX(input->size, 4096), READ_STEP), deadline, err))
-            return NULL;
-    if (length <= link->limit)
-        return input->data;
-    error_set(err, ERR_LIMIT, "a message is longer than the limit of %zu bytes", link->limit);
-    return NULL;
+            return false;
+    if (length > link->limit)
+        return FAIL(err, ERR_LIMIT, "a message is longer than the limit of %zu bytes", link->limit);
+    *text = (struct buf){input->data, length};
+    return true;
 }
 
 static void drop_input(struct link *link, size_t size)
@@ -137,11 +140,12 @@ void link_skip(struct link *link)
 
 bool link_receive(struct link *link, struct message *out, double deadline, struct error *err)
 {
-    if (!link_peek(link, deadline, err))
+    struct buf text;
+    if (!link_peek(link, &text, deadline, err))
         return false;
     const struct buf *input = &link->input;
-    size_t length = strlen(input->data);
-    struct parse parsed = {input->data, length};
+    size_t length = text.size;
+    struct parse parsed = {text.data, length};
     if (link->offload && length >= LONG_MESSAGE)
         link->offload(parse, &parsed);
     else

@@ -37,9 +37,9 @@ void link_close(struct link *link);
 /* The two halves of link_send. */
 void message_pack(json_t *json, const struct buf *attached, struct buf *out);
 bool link_send_packed(struct link *link, const struct buf *bytes, double deadline, struct error *err);
-/* Waits for the next message's text, which lasts until link_receive takes the message or link_skip drops it.
- * Only a message without an attachment can be skipped. */
-const char *link_peek(struct link *link, double deadline, struct error *err);
+/* Waits for the next message's text, which is borrowed until link_receive takes the message or link_skip
+ * drops it. Only a message without an attachment can be skipped. */
+bool link_peek(struct link *link, struct buf *text, double deadline, struct error *err);
 void link_skip(struct link *link);
 
 /* Varlink's replies: {"parameters": ...}, and an error's name with its "message". */

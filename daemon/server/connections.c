@@ -101,8 +101,8 @@ static bool turn_away(struct connection *connection, const struct error *err)
     return false;
 }
 
-/* `text` is the call's, or NULL if that is too long to keep. */
-static bool answer_anew(struct connection *connection, const char *text, double deadline, struct error *err)
+/* `text` is a copy of the call's, which may be taken; NULL if that is too long to keep. */
+static bool answer_anew(struct connection *connection, struct buf *text, double deadline, struct error *err)
 {
     AUTO_MESSAGE request = {0};
     AUTO_BUF attached = {0};
@@ -133,19 +133,20 @@ static bool answer_anew(struct connection *connection, const char *text, double 
 
 static bool serve_call(struct connection *connection, double deadline, struct error *err)
 {
-    const char *text = link_peek(&connection->link, deadline, err);
-    if (!text)
+    struct buf text;
+    if (!link_peek(&connection->link, &text, deadline, err))
         return turn_away(connection, err);
-    if (strlen(text) > REPLIES_LONGEST_CALL)
+    if (text.size > REPLIES_LONGEST_CALL)
         return answer_anew(connection, NULL, deadline, err);
     caller_give_way(connection->peer.caller);
-    struct kept_reply *kept = replies_find(connection->peer.uid, text);
+    struct kept_reply *kept = replies_find(connection->peer.uid, &text);
     if (kept) {
         link_skip(&connection->link);
         return send_kept(connection, kept, err);
     }
-    AUTO(free) char *copy = str_dup(text);
-    return answer_anew(connection, copy, deadline, err);
+    AUTO_BUF copy = {0};
+    buf_add(&copy, text.data, text.size);
+    return answer_anew(connection, &copy, deadline, err);
 }
 
 /* Either way the loop turns, so that others are served in between. A client on this core gets its reply only

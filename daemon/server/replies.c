@@ -51,9 +51,9 @@ static struct kept_reply *find(int64_t uid, const char *call, uint64_t hash)
     return reply;
 }
 
-struct kept_reply *replies_find(int64_t uid, const char *call)
+struct kept_reply *replies_find(int64_t uid, const struct buf *call)
 {
-    struct kept_reply *reply = find(uid, call, hash_short(call, strlen(call)));
+    struct kept_reply *reply = find(uid, call->data, hash_short(call->data, call->size));
     if (!reply)
         return NULL;
     TAILQ_REMOVE(&by_use, reply, by_use);
@@ -62,23 +62,21 @@ struct kept_reply *replies_find(int64_t uid, const char *call)
     return reply;
 }
 
-struct kept_reply *replies_keep(int64_t uid, const char *call, struct buf *keys, struct buf *packed)
+struct kept_reply *replies_keep(int64_t uid, struct buf *call, struct buf *keys, struct buf *packed)
 {
     struct kept_reply *reply = NEW(struct kept_reply);
-    *reply =
-        (struct kept_reply){hash_short(call, strlen(call)), uid,         .keys = *keys, .packed = *packed,
-                            .edition = db_edition(),        .holders = 1};
-    *keys = *packed = (struct buf){0};
-    buf_puts(&reply->call, call);
+    uint64_t hash = hash_short(call->data, call->size);
+    *reply = (struct kept_reply){hash, uid, *call, *keys, *packed, db_edition(), .holders = 1};
+    *call = *keys = *packed = (struct buf){0};
     /* Another connection may have made the same call since this one looked. */
-    if (find(uid, call, reply->hash) || bytes_of(reply) > REPLIES_LARGEST)
+    if (find(uid, reply->call.data, hash) || bytes_of(reply) > REPLIES_LARGEST)
         return reply;
     for (struct kept_reply *oldest = TAILQ_FIRST(&by_use), *next; kept_bytes + bytes_of(reply) > KEPT_BYTES;
          oldest = next) {
         next = TAILQ_NEXT(oldest, by_use);
         drop(oldest);
     }
-    LIST_INSERT_HEAD(&buckets[reply->hash % BUCKETS], reply, in_bucket);
+    LIST_INSERT_HEAD(&buckets[hash % BUCKETS], reply, in_bucket);
     TAILQ_INSERT_TAIL(&by_use, reply, by_use);
     kept_bytes += bytes_of(reply);
     reply->holders++;

@@ -20,9 +20,9 @@ struct kept_reply {
 };
 
 /* Both return a reply that lasts until it is released. NULL if there is none for this call. */
-struct kept_reply *replies_find(int64_t uid, const char *call);
-/* Takes the bytes of both. `packed` must depend on nothing but the results, as they are at this moment, of
- * the kernels that have those NUL-ended `keys`. */
-struct kept_reply *replies_keep(int64_t uid, const char *call, struct buf *keys, struct buf *packed);
+struct kept_reply *replies_find(int64_t uid, const struct buf *call);
+/* Takes the bytes of all three. `packed` must depend on nothing but the results, as they are at this moment,
+ * of the kernels that have those NUL-ended `keys`. */
+struct kept_reply *replies_keep(int64_t uid, struct buf *call, struct buf *keys, struct buf *packed);
 void reply_release(struct kept_reply *reply);
 DEFINE_AUTO(struct kept_reply *, reply_release)

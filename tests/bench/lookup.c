@@ -3,10 +3,10 @@
 #include "client/core/plan.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "common/base/rng.h"
 #include "common/base/sort.h"
 #include "common/wire/link.h"
 #include "common/wire/places.h"
+#include "daemon/search/shuffle.h"
 
 #include <hone/hone.h>
 #include <math.h>
@@ -134,14 +134,12 @@ static json_t *time_lookups(char **sockets, size_t socket_count, size_t rounds)
     hone_job_set_option(wanted, HONE_TIMEOUT_MS, 60000);
     size_t ways = 1 + COUNT(kinds) * socket_count;
     AUTO(free) double *seconds = NEW_ARRAY(double, ways *rounds);
-    size_t order[1 + COUNT(kinds) * MOST_SOCKETS];
-    for (size_t way = 0; way < ways; way++)
-        order[way] = way;
     struct rng rng = {0};
+    struct shuffle order = {0};
     for (size_t i = 0; i < ways * rounds; i++) {
-        size_t *rest = order + i % ways, pick = rng_below(&rng, ways - i % ways), way = rest[pick];
-        rest[pick] = *rest;
-        *rest = way;
+        if (i % ways == 0)
+            order = shuffle_make(ways, &rng);
+        size_t way = shuffle_at(&order, i % ways);
         const char *path = way ? sockets[(way - 1) / COUNT(kinds)] : bare;
         const struct kind *kind = &kinds[way ? (way - 1) % COUNT(kinds) : 0];
         cl_long size = kind->repeated ? SIZE_STEP : next_size();

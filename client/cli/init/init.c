@@ -94,7 +94,7 @@ static bool inspect(const struct invocation *invocation, const struct job *job, 
     if (job->is_spirv && !target.takes_spirv)
         return FAIL(err, ERR_FAILED, "%s: %s does not take SPIR-V: choose another device", job->name,
                     target.name);
-    return subject_inspect(job, json_get_text(invocation->options, "kernel"), device, out, err);
+    return subject_inspect(job, json_get_text(invocation->options, "kernel"), device, &target, out, err);
 }
 
 /* The caller frees. */

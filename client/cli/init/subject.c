@@ -158,19 +158,16 @@ static bool inspect(struct compiler *compiler, const char *name, struct error *e
     return refuse_unsupported(subject, err);
 }
 
-bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device, struct subject *out,
-                     struct error *err)
+bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device,
+                     const struct target *target, struct subject *out, struct error *err)
 {
-    struct target target;
-    if (!ocl_describe(device, &target, err))
-        return false;
     cl_int status;
     AUTO(clReleaseContext) cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     if (!ocl_check(status, ERR_DEVICE, "clCreateContext", err))
         return false;
     out->parameters = json_object();
     read_code(job, &out->code);
-    struct compiler compiler = {job, out, context, device, target_is_pocl(&target)};
+    struct compiler compiler = {job, out, context, device, target_is_pocl(target)};
     bool ok = inspect(&compiler, kernel, err);
     buf_clear(&compiler.guesses);
     return ok;

@@ -17,6 +17,6 @@ struct subject {
 
 /* `job` gives the source and the options. `kernel` may be NULL. `out` starts as {0}, and needs clearing even
  * after a failure. */
-bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device, struct subject *out,
-                     struct error *err);
+bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device,
+                     const struct target *target, struct subject *out, struct error *err);
 void subject_clear(struct subject *subject);
