@@ -96,7 +96,7 @@ static bool answer_locally(struct client *client, query_answer *answer, const js
     }
     struct query query = {client->store, geteuid(), parameters,
                           flags & CALL_ATTACHMENTS ? &reply->attached : NULL};
-    return client->store && (reply->json = answer(&query, err));
+    return client->store && (reply->json = query_run(answer, &query, err));
 }
 
 /* Someone who wonders why nothing is served should learn that nothing is being tuned either. */

@@ -75,8 +75,7 @@ static bool list_variants(const struct wanted *wanted, struct rows *rows, json_t
 }
 
 /* Into the attachment if the caller takes one, and otherwise as JSON, without binaries. With `plain`, only
- * the variants that assume nothing. The caller's statement is still open, so all is read from one state of
- * the database. */
+ * the variants that assume nothing. */
 static bool add_variants(const struct wanted *wanted, int64_t result, bool plain, json_t *offer,
                          struct error *err)
 {

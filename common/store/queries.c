@@ -1,5 +1,7 @@
 #include "common/store/queries.h"
 
+#include "common/store/sql.h"
+
 query_answer *query_find(const char *method)
 {
     static const struct {
@@ -16,4 +18,10 @@ query_answer *query_find(const char *method)
         if (str_eq(queries[i].name, method))
             return queries[i].answer;
     return NULL;
+}
+
+json_t *query_run(query_answer *answer, const struct query *query, struct error *err)
+{
+    AUTO(sql_snapshot_end) struct store *snapshot = sql_snapshot(query->store, err);
+    return snapshot ? answer(query, err) : NULL;
 }

@@ -15,6 +15,8 @@ typedef json_t *query_answer(const struct query *query, struct error *err);
 
 /* NULL if the method is not one of these. */
 query_answer *query_find(const char *method);
+/* Answers from one state of the database, whatever is committed meanwhile. */
+json_t *query_run(query_answer *answer, const struct query *query, struct error *err);
 
 query_answer query_lookup, query_documents;
 query_answer query_jobs, query_list, query_show, query_studies, query_trials, query_submission,

@@ -178,3 +178,16 @@ json_t *sql_objects(struct store *store, struct error *err, const char *sql, con
         json_array_append_new(objects, row_object(&rows));
     return rows_ok(&rows, err) ? TAKE(objects) : NULL;
 }
+
+struct store *sql_snapshot(struct store *store, struct error *err)
+{
+    return sql_run(store, err, "BEGIN", "") ? store : NULL;
+}
+
+/* This fails only where an error has ended the transaction already. */
+void sql_snapshot_end(struct store *store)
+{
+    struct error ignored;
+    if (store)
+        sql_run(store, &ignored, "ROLLBACK", "");
+}

@@ -56,5 +56,11 @@ bool sql_int(struct store *store, int64_t *out, struct error *err, const char *s
 /* An array with a row_object for each row. */
 json_t *sql_objects(struct store *store, struct error *err, const char *sql, const char *types, ...);
 
+/* Statements between these read one state of the database. The first returns `store`, or NULL:
+ *     AUTO(sql_snapshot_end) struct store *snapshot = sql_snapshot(store, err); */
+struct store *sql_snapshot(struct store *store, struct error *err);
+void sql_snapshot_end(struct store *store);
+DEFINE_AUTO(struct store *, sql_snapshot_end)
+
 /* Fails with the connection's last error, and what to do about it. */
 bool sql_fail(struct store *store, struct error *err);

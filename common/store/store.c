@@ -36,7 +36,8 @@ static struct store *connect_to(const char *path, int flags, int patience_ms, st
 static bool read_version(struct store *store, size_t *out, struct error *err)
 {
     int64_t version, application, tables;
-    if (!sql_int(store, &version, err, "PRAGMA user_version", "") ||
+    AUTO(sql_snapshot_end) struct store *snapshot = sql_snapshot(store, err);
+    if (!snapshot || !sql_int(store, &version, err, "PRAGMA user_version", "") ||
         !sql_int(store, &application, err, "PRAGMA application_id", "") ||
         !sql_int(store, &tables, err, "SELECT count(*) FROM sqlite_master", ""))
         return false;

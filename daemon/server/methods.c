@@ -35,8 +35,9 @@ bool call_read(const struct call *call, struct error *err, const char *format, .
 
 json_t *call_query(const struct call *call, const char *name, struct error *err)
 {
-    return query_find(name)(
-        &(struct query){db_reader(), call->peer->uid, call->parameters, call->reply_attached}, err);
+    return query_run(query_find(name),
+                     &(struct query){db_reader(), call->peer->uid, call->parameters, call->reply_attached},
+                     err);
 }
 
 static json_t *method_lookup(const struct call *call, struct error *err)
