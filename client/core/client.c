@@ -113,12 +113,15 @@ static void tell_of_no_daemon(const json_t *answers)
 bool client_call_text(struct client *client, const char *method, const struct buf *parameters, int flags,
                       double deadline, struct message *reply, struct error *err)
 {
-    if (client_connect(client, deadline, err))
-        return send_text(client, method, parameters, flags, NULL, deadline, err) &&
-               client_receive(client, reply, NULL, deadline, err);
+    if (client_connect(client, deadline, err) &&
+        send_text(client, method, parameters, flags, NULL, deadline, err) &&
+        client_receive(client, reply, NULL, deadline, err))
+        return true;
+    /* A daemon that hung up, as one does that is just stopping, is as good as none. */
     query_answer *answer = err->code == ERR_NO_DAEMON && client->places.own ? query_find(method) : NULL;
     if (!answer)
         return false;
+    message_clear(reply);
     AUTO_JSON *parsed = mem_must(json_loadb(parameters->data, parameters->size, 0, NULL));
     bool answered = answer_locally(client, answer, parsed, flags, deadline, reply, err);
     if (answer == query_lookup && answered)

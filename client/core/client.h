@@ -31,8 +31,8 @@ bool client_send(struct client *client, const char *method, json_t *parameters, 
                  const struct buf *attached, double deadline, struct error *err);
 bool client_receive(struct client *client, struct message *reply, bool *more, double deadline,
                     struct error *err);
-/* Connects, sends and receives. While this user's own daemon is down, a method that only reads is answered
- * from their database, as if that were empty if there is none. */
+/* Connects, sends and receives. While this user's own daemon is down, or if it hangs up, a method that only
+ * reads is answered from their database, as if that were empty if there is none. */
 bool client_call(struct client *client, const char *method, json_t *parameters, int flags, double deadline,
                  struct message *reply, struct error *err);
 /* The same, for parameters that are JSON text already. */

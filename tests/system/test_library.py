@@ -304,7 +304,7 @@ def floods(_, connection):
 
 
 def test_a_senseless_daemon_gives_the_baseline_and_no_signal(copied):
-    with Mock(copied.socket, trickles) as mock, App(copied) as app:
+    with Mock(copied.socket, trickles) as mock, App(copied, HONE_SOCKET=str(copied.socket)) as app:
         app.signals()
         assert "no answer in time" in app.job(JOB, timeout_ms=50).lookup()["reason"]
         app.job(JOB)
@@ -326,7 +326,7 @@ def test_a_senseless_daemon_gives_the_baseline_and_no_signal(copied):
             assert (found["status"], found["match"]) == (0, NONE) and cause in found["reason"]
             assert found["json"]["config"] == {"WG": 8}
         assert app.signals() == 0
-    with socket.socket(socket.AF_UNIX) as listener, App(copied) as app:
+    with socket.socket(socket.AF_UNIX) as listener, App(copied, HONE_SOCKET=str(copied.socket)) as app:
         copied.socket.unlink()
         listener.bind(str(copied.socket))
         listener.listen()
@@ -335,6 +335,16 @@ def test_a_senseless_daemon_gives_the_baseline_and_no_signal(copied):
         listener.accept()[0].close()
         assert app.hear()["matches"] == [NONE] * 1024
         assert app.signals() == 0
+
+
+@pytest.mark.parametrize("sent", [b"", b'{"parameters": {"ans', frame({"parameters": {}, "attached": 9}, b"short")])
+def test_the_database_answers_for_a_daemon_that_stops_in_a_call(tuned, copied, sent):
+    with Mock(copied.socket, sends(sent)) as mock, App(copied) as app:
+        assert app.job(JOB).create()["match"] == EXACT
+        assert app.mix() == (TUNED, "")
+        assert copied.json("list") == tuned.json("list")
+        assert "closed" in copied.run("forget", "--all", status=1).stderr
+    assert [call["method"] for call in mock.calls] == ["org.hone.Lookup", "org.hone.List", "org.hone.Forget"]
 
 
 def places_in(value):
