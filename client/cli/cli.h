@@ -13,6 +13,7 @@ struct invocation {
     char **operands;
     size_t operand_count;
     bool json;
+    bool outdated;   /* the command failed as a result that it had listed went, and may be run again */
     int exit_status; /* for a command that has output and still did not succeed */
 };
 

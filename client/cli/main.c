@@ -39,6 +39,18 @@ static void print_json(const json_t *value)
     putchar('\n');
 }
 
+/* A job that ends replaces its result, under a new id, whoever is reading it. */
+static json_t *gather(const struct command *command, struct invocation *invocation, struct error *err)
+{
+    enum { MOST_TRIES = 5 };
+    for (int tries = 1;; tries++) {
+        invocation->outdated = false;
+        json_t *output = command->run(invocation, err);
+        if (output || !invocation->outdated || tries == MOST_TRIES)
+            return output;
+    }
+}
+
 static int run(char **words, struct invocation *invocation)
 {
     struct error err;
@@ -48,7 +60,7 @@ static int run(char **words, struct invocation *invocation)
         invocation->json |= str_eq(*word, "--json");
     bool parsed = command && options_parse(command, words + 1, invocation, &err);
     invocation->json |= json_get_bool(invocation->options, "json");
-    AUTO_JSON *output = parsed ? command->run(invocation, &err) : NULL;
+    AUTO_JSON *output = parsed ? gather(command, invocation, &err) : NULL;
     if (!output) {
         say(stderr, "hone: %s\n", err.message);
         output = JSON("{s:s, s:s}", "error", error_name(err.code), "message", err.message);

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BIN, BUILD, spin_job, until
+from library_probe import Mock, relay_to
 from service import Connection, Refused
 
 
@@ -37,6 +38,26 @@ def test_a_backup_is_whole_and_replaces_no_file(shared, restored, backup):
     before = backup.read_bytes()
     assert "File exists" in shared.run("backup", backup, status=1).stderr
     assert backup.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "words", [("show",), ("report", "--output=out"), ("export", "--output=out")], ids=lambda w: w[0]
+)
+def test_a_result_that_is_replaced_while_it_is_read_is_read_anew(shared, restored, words):
+    restored.start()
+    shown = []
+
+    def tune_ahead_of_the_first_show(call, connection):
+        if call["method"] == "org.hone.Show":
+            if not shown:
+                restored.tune(shared.folder / "job.json")
+            shown.append(call["parameters"]["id"])
+        relay_to(restored)(call, connection)
+
+    relay = restored.folder / "relay.sock"
+    with Mock(relay, tune_ahead_of_the_first_show):
+        restored.run(*words, env=restored.env | {"HONE_SOCKET": str(relay)})
+    assert shown == [hone.json("list")["results"][0]["id"] for hone in (shared, restored)]
 
 
 def test_gc_removes_only_what_no_job_needs(shared, backup):

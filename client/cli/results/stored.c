@@ -47,10 +47,11 @@ json_t *stored_list(struct invocation *invocation, const char *word, struct erro
     return results ? json_array_sorted(results, listing_order) : NULL;
 }
 
-/* Takes `parameters`. */
+/* One that was just listed. Takes `parameters`. */
 static json_t *fetch_result(struct invocation *invocation, json_t *parameters, struct error *err)
 {
     AUTO_JSON *reply = cli_call(invocation, "Show", parameters, false, err);
+    invocation->outdated = !reply && err->code == ERR_NOT_FOUND;
     return json_incref(json_object_get(reply, "result"));
 }
 
