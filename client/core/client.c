@@ -48,8 +48,7 @@ static bool send_text(struct client *client, const char *method, const struct bu
     if (attached)
         buf_printf(&call, ",\"attached\":%zu", attached->size);
     buf_add(&call, "}", sizeof "}");
-    if (link_send_packed(&client->link, &call, deadline, err) &&
-        (!attached || link_send_packed(&client->link, attached, deadline, err)))
+    if (link_send_pair(&client->link, &call, attached ? attached : &(struct buf){0}, deadline, err))
         return true;
     /* A daemon that refuses says why before it hangs up. */
     AUTO_MESSAGE refusal = {0};

@@ -12,7 +12,7 @@ enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_DOCUMENTS = 256 };
 /* For all the kernels of one call. The bytes leave room under the limit on a message. */
 enum { MAX_NEIGHBOURS = 1 << 16, MAX_SERVED_BYTES = 120 << 20 };
 /* Enough for most results' variants, so that the reply need not be moved as it grows. */
-enum { USUAL_BYTES = 48 << 10 };
+enum { USUAL_BYTES = 256 << 10 };
 
 #define IN_TARGET " AND r.target_id = (SELECT id FROM target WHERE hash = ?3)"
 

@@ -152,7 +152,8 @@ struct store *store_open_reader(const char *path, double patience, struct error 
     AUTO(store_close) struct store *store =
         connect_to(path, SQLITE_OPEN_READONLY, (int)(1e3 * patience), err);
     size_t version;
-    if (!store || !read_version(store, &version, err))
+    /* The pages of a lookup's binaries pass through the cache. A small one stays in the processor's. */
+    if (!store || !read_version(store, &version, err) || !execute(store, "PRAGMA cache_size = -512", err))
         return NULL;
     if (version == COUNT(migrations))
         return TAKE(store);

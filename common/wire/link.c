@@ -46,10 +46,10 @@ static bool wait_or_fail(struct link *link, ssize_t result, bool to_write, doubl
     return FAIL(err, ERR_TIMEOUT, "no answer in time");
 }
 
-/* With send(), since confined workers may not call sendmsg(). */
-bool link_send_packed(struct link *link, const struct buf *bytes, double deadline, struct error *err)
+static bool send_from(struct link *link, const struct buf *bytes, size_t done, double deadline,
+                      struct error *err)
 {
-    for (size_t done = 0; done < bytes->size;) {
+    while (done < bytes->size) {
         ssize_t sent = send(link->fd, bytes->data + done, bytes->size - done, MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent > 0)
             done += sent;
@@ -59,7 +59,18 @@ bool link_send_packed(struct link *link, const struct buf *bytes, double deadlin
     return true;
 }
 
-static void pack_text(json_t *json, const struct buf *attached, struct buf *out)
+bool link_send_pair(struct link *link, const struct buf *text, const struct buf *attached, double deadline,
+                    struct error *err)
+{
+    struct iovec parts[] = {{text->data, text->size}, {attached->data, attached->size}};
+    ssize_t status =
+        sendmsg(link->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL | MSG_DONTWAIT);
+    size_t sent = MAX(status, 0), of_text = MIN(sent, text->size);
+    return send_from(link, text, of_text, deadline, err) &&
+           send_from(link, attached, sent - of_text, deadline, err);
+}
+
+void message_write_text(json_t *json, const struct buf *attached, struct buf *out)
 {
     if (attached && attached->size)
         json_object_set_new(json, "attached", json_integer((json_int_t)attached->size));
@@ -67,24 +78,16 @@ static void pack_text(json_t *json, const struct buf *attached, struct buf *out)
     buf_add(out, "", 1);
 }
 
-void message_pack(json_t *json, const struct buf *attached, struct buf *out)
-{
-    pack_text(json, attached, out);
-    if (attached)
-        buf_add(out, attached->data, attached->size);
-}
-
 bool link_send(struct link *link, json_t *json, const struct buf *attached, double deadline,
                struct error *err)
 {
-    AUTO_BUF packed = {0};
-    if (attached && attached->size >= LONG_MESSAGE) {
-        pack_text(json, attached, &packed);
-        return link_send_packed(link, &packed, deadline, err) &&
-               link_send_packed(link, attached, deadline, err);
-    }
-    message_pack(json, attached, &packed);
-    return link_send_packed(link, &packed, deadline, err);
+    AUTO_BUF text = {0};
+    message_write_text(json, attached, &text);
+    bool apart = attached && attached->size >= LONG_MESSAGE;
+    if (attached && !apart)
+        buf_add(&text, attached->data, attached->size);
+    return send_from(link, &text, 0, deadline, err) &&
+           (!apart || send_from(link, attached, 0, deadline, err));
 }
 
 static bool read_some(struct link *link, struct buf *into, size_t most, double deadline, struct error *err)

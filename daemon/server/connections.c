@@ -85,8 +85,8 @@ bool call_continue(const struct call *call, json_t *parameters, struct error *er
 static bool send_kept(struct connection *connection, struct kept_reply *reply, struct error *err)
 {
     AUTO(reply_release) struct kept_reply *held = reply;
-    connection->kept_bytes = held->packed.size;
-    bool sent = link_send_packed(&connection->link, &held->packed, INFINITY, err);
+    connection->kept_bytes = held->text.size + held->attached.size;
+    bool sent = link_send_pair(&connection->link, &held->text, &held->attached, INFINITY, err);
     connection->kept_bytes = 0;
     return sent;
 }
@@ -124,11 +124,8 @@ static bool answer_anew(struct connection *connection, struct buf *text, double 
         return true;
     if (!keys.size || !text || request.attached.size || attached.size > REPLIES_LARGEST)
         return send_reply(&connection->link, TAKE(reply), &attached, err);
-    AUTO_BUF packed = {0};
-    message_pack(reply, &attached, &packed);
-    json_decref(TAKE(reply));
-    buf_clear(&attached);
-    return send_kept(connection, replies_keep(connection->peer.uid, text, &keys, &packed), err);
+    return send_kept(connection, replies_keep(connection->peer.uid, text, &keys, TAKE(reply), &attached),
+                     err);
 }
 
 static bool serve_call(struct connection *connection, double deadline, struct error *err)

@@ -1,6 +1,7 @@
 #include "daemon/server/replies.h"
 
 #include "common/base/hash.h"
+#include "common/wire/link.h"
 #include "daemon/runtime/db.h"
 
 enum { KEPT_BYTES = 4 << 20, BUCKETS = 1024 };
@@ -15,13 +16,15 @@ void reply_release(struct kept_reply *reply)
         return;
     buf_clear(&reply->call);
     buf_clear(&reply->keys);
-    buf_clear(&reply->packed);
+    buf_clear(&reply->text);
+    buf_clear(&reply->attached);
     free(reply);
 }
 
 static size_t bytes_of(const struct kept_reply *reply)
 {
-    return sizeof *reply + reply->call.capacity + reply->keys.capacity + reply->packed.capacity;
+    return sizeof *reply + reply->call.capacity + reply->keys.capacity + reply->text.capacity +
+           reply->attached.capacity;
 }
 
 static void drop(struct kept_reply *reply)
@@ -62,12 +65,16 @@ struct kept_reply *replies_find(int64_t uid, const struct buf *call)
     return reply;
 }
 
-struct kept_reply *replies_keep(int64_t uid, struct buf *call, struct buf *keys, struct buf *packed)
+struct kept_reply *replies_keep(int64_t uid, struct buf *call, struct buf *keys, json_t *json,
+                                struct buf *attached)
 {
     struct kept_reply *reply = NEW(struct kept_reply);
     uint64_t hash = hash_short(call->data, call->size);
-    *reply = (struct kept_reply){hash, uid, *call, *keys, *packed, db_edition(), .holders = 1};
-    *call = *keys = *packed = (struct buf){0};
+    buf_fit(attached);
+    *reply = (struct kept_reply){hash, uid, *call, *keys, {0}, *attached, db_edition(), .holders = 1};
+    *call = *keys = *attached = (struct buf){0};
+    message_write_text(json, &reply->attached, &reply->text);
+    json_decref(json);
     /* Another connection may have made the same call since this one looked. */
     if (find(uid, reply->call.data, hash) || bytes_of(reply) > REPLIES_LARGEST)
         return reply;
