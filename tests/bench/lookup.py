@@ -14,8 +14,8 @@ The last two are each:
   first     for the size that was asked for longest ago: the daemon reads the database
 
 First, with no job running, one daemon is set against another with ten times the results. Then the first tunes gemm
-while it is measured again, and last, 500 threads each make one lookup at the same moment, on a connection of their
-own: with a timeout of a minute, and then with the default."""
+while it is measured again. Each time, 500 threads then make one lookup at the same moment, for sizes in turn, each on
+a connection of its own: with a timeout of a minute, and then with the default."""
 
 import argparse
 import contextlib
@@ -84,8 +84,8 @@ def daemon(tuned: Path, folder: Path, count: int) -> Iterator[Path]:
             process.terminate()
 
 
-def measure(tuned: Path, rounds: int, clients: int, *sockets: Path) -> Json:
-    words = map(str, (BIN / "bench-lookup", JOB, size_count(tuned), rounds, clients, *sockets))
+def measure(tuned: Path, rounds: int, *sockets: Path) -> Json:
+    words = map(str, (BIN / "bench-lookup", JOB, size_count(tuned), rounds, CLIENTS, *sockets))
     report: Json = json.loads(subprocess.check_output(list(words)))
     return report
 
@@ -101,6 +101,9 @@ def show(title: str, report: Json, counts: list[int]) -> None:
             print(
                 f"| {kind} | {count:,} | {times['median_us']:.0f} | {ratio:.2f} | {times['p99_us']:.0f} |", flush=True
             )
+    for timeout in "patient", "default":
+        answered, slowest = report[timeout]["answered"], report[timeout]["slowest_ms"]
+        print(f"{CLIENTS} at once, {timeout} timeout: {answered} answered, the slowest in {slowest:.0f} ms")
 
 
 def main() -> None:
@@ -116,7 +119,7 @@ def main() -> None:
         tuned = Path(os.environ["HONE_DIR"]) / "hone.db"
         with daemon(tuned, folder / "few", counts[0]) as few:
             with daemon(tuned, folder / "many", counts[1]) as many:
-                idle = measure(tuned, options.rounds, 0, few, many)
+                idle = measure(tuned, options.rounds, few, many)
             show("With no job running", idle, counts)
             for kind, small in idle["daemons"][0].items():
                 growth = idle["daemons"][1][kind]["median_us"] / small["median_us"] - 1
@@ -127,12 +130,9 @@ def main() -> None:
             sizes = [] if on_gpu else [f"--problem={name}=256" for name in "mnk"]
             hone("tune", KERNELS / "gemm.json", *sizes, "--budget=600", "--detach")
             time.sleep(6)  # until all its builders are at work
-            busy = measure(tuned, options.rounds, CLIENTS, few)
+            busy = measure(tuned, options.rounds, few)
             assert hone("jobs")["jobs"][-1]["state"] == "running"
             show("While gemm is tuned", busy, counts[:1])
-            for timeout in "patient", "default":
-                answered, slowest = busy[timeout]["answered"], busy[timeout]["slowest_ms"]
-                print(f"{CLIENTS} at once, {timeout} timeout: {answered} answered, the slowest in {slowest:.0f} ms")
 
 
 if __name__ == "__main__":
