@@ -12,10 +12,9 @@ static bool blame_machine_code(struct task *task, struct trial *trial, const jso
     for (int i = 0; i < RETRIES; i++) {
         AUTO_BUF code = {0};
         double ms;
-        if (!station_prepare(station, station->inputs ? station->inputs : INPUTS_FIRST, err))
+        if (!station_revive(station, err))
             return false;
-        if (!station_load(station, TRIAL_SLOT, config, build, err) ||
-            !station_check(station, TRIAL_SLOT, &ms, err))
+        if (!station_check(station, TRIAL_SLOT, config, build, &ms, err))
             return trial_disqualify(task, trial, err);
         if (station_assemble(station, config, build, &code, err)) {
             *err = cause;

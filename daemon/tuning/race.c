@@ -68,8 +68,7 @@ static bool line_up(struct task *task, const struct race *race, struct lineup *l
 static bool load_and_check(struct station *station, const struct lineup *lineup, size_t i, struct error *err)
 {
     double ms;
-    return station_load(station, FIRST_RACE_SLOT + i, lineup->configs[i], lineup->builds[i], err) &&
-           station_check(station, FIRST_RACE_SLOT + i, &ms, err);
+    return station_check(station, FIRST_RACE_SLOT + i, lineup->configs[i], lineup->builds[i], &ms, err);
 }
 
 /* One that fails only now and then shows when they run one by one. */

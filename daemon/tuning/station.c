@@ -50,8 +50,8 @@ static bool load(struct station *station, size_t slot, const json_t *config, con
     return call(station, request, binary, 0, &reply, err);
 }
 
-bool station_load(struct station *station, size_t slot, const json_t *config, const struct build *build,
-                  struct error *err)
+static bool load_build(struct station *station, size_t slot, const json_t *config, const struct build *build,
+                       struct error *err)
 {
     struct hash identity = hash_json(config);
     if (str_eq(station->loaded[slot].hex, identity.hex))
@@ -90,7 +90,7 @@ bool station_prepare(struct station *station, enum inputs inputs, struct error *
     AUTO_MESSAGE reply = {0};
     if ((!station->process && !open_station(station, err)) ||
         !build_wait(task->baseline_build, INFINITY, err) ||
-        !station_load(station, BASELINE_SLOT, baseline, task->baseline_build, err))
+        !load_build(station, BASELINE_SLOT, baseline, task->baseline_build, err))
         return false;
     double start = clock_now();
     json_t *request = JSON("{s:s, s:i, s:i, s:b}", "method", "reference", "slot", BASELINE_SLOT, "seed",
@@ -104,7 +104,12 @@ bool station_prepare(struct station *station, enum inputs inputs, struct error *
     return true;
 }
 
-bool station_check(struct station *station, size_t slot, double *ms, struct error *err)
+bool station_revive(struct station *station, struct error *err)
+{
+    return station->inputs || station_prepare(station, INPUTS_FIRST, err);
+}
+
+static bool check(struct station *station, size_t slot, double *ms, struct error *err)
 {
     AUTO_MESSAGE reply = {0};
     if (!call(station, JSON("{s:s, s:i}", "method", "check", "slot", (int)slot), NULL, 1, &reply, err))
@@ -119,19 +124,25 @@ bool station_check(struct station *station, size_t slot, double *ms, struct erro
     return true;
 }
 
+bool station_check(struct station *station, size_t slot, const json_t *config, const struct build *build,
+                   double *ms, struct error *err)
+{
+    return load_build(station, slot, config, build, err) && check(station, slot, ms, err);
+}
+
 bool station_assemble(struct station *station, const json_t *config, const struct build *build,
                       struct buf *code, struct error *err)
 {
     AUTO_MESSAGE reply = {0};
     const char *options = json_get_text(build->reply.json, "options");
-    if (!station_prepare(station, station->inputs ? station->inputs : INPUTS_FIRST, err) ||
+    if (!station_revive(station, err) ||
         !call(station, JSON("{s:s, s:s?}", "method", "assemble", "options", options), &build->reply.attached,
               0, &reply, err))
         return false;
     double ms;
     if (reply.attached.size &&
         (!load(station, TRIAL_SLOT, config, &reply.attached, station->task->job->options, err) ||
-         !station_check(station, TRIAL_SLOT, &ms, err)))
+         !check(station, TRIAL_SLOT, &ms, err)))
         return false;
     buf_add(code, reply.attached.data, reply.attached.size);
     return true;

@@ -24,12 +24,13 @@ struct station {
 
 /* Has the baseline's output for these inputs ready to compare with. */
 bool station_prepare(struct station *station, enum inputs inputs, struct error *err);
+/* The same for whichever inputs it has, or for the first if its worker has died. */
+bool station_revive(struct station *station, struct error *err);
 void station_close(struct station *station);
 
-bool station_load(struct station *station, size_t slot, const json_t *config, const struct build *build,
-                  struct error *err);
-/* Runs it once and compares. `ms` is that run's time, or NAN where builders may have disturbed it. */
-bool station_check(struct station *station, size_t slot, double *ms, struct error *err);
+/* Loads it, runs it once and compares. `ms` is that run's time; NAN where builders may have disturbed it. */
+bool station_check(struct station *station, size_t slot, const json_t *config, const struct build *build,
+                   double *ms, struct error *err);
 /* Where the driver has to assemble the build's binary at each load, gives the machine code that it made of
  * it, once that has been loaded as an application would load it, and checked. Otherwise leaves `code` empty.
  */

@@ -136,8 +136,7 @@ static bool measure(struct station *station, struct trial *trial, const struct v
 {
     double first_ms, best_ms = trials_best_ms(station->task);
     bool on_cpu = station->task->shift->target.is_cpu;
-    if (!station_load(station, TRIAL_SLOT, variant->config, build, err) ||
-        !station_check(station, TRIAL_SLOT, &first_ms, err))
+    if (!station_check(station, TRIAL_SLOT, variant->config, build, &first_ms, err))
         return false;
     /* The checked run is the warm-up. Its time stands only if it shows a clear loser. */
     struct samples samples = {{first_ms}, first_ms > 0};
