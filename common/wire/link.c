@@ -78,16 +78,17 @@ void message_write_text(json_t *json, const struct buf *attached, struct buf *ou
     buf_add(out, "", 1);
 }
 
+/* Not through link_send_pair, since confined workers may not call sendmsg(). */
 bool link_send(struct link *link, json_t *json, const struct buf *attached, double deadline,
                struct error *err)
 {
     AUTO_BUF text = {0};
     message_write_text(json, attached, &text);
-    bool apart = attached && attached->size >= LONG_MESSAGE;
-    if (attached && !apart)
+    if (attached && attached->size >= LONG_MESSAGE)
+        return send_from(link, &text, 0, deadline, err) && send_from(link, attached, 0, deadline, err);
+    if (attached)
         buf_add(&text, attached->data, attached->size);
-    return send_from(link, &text, 0, deadline, err) &&
-           (!apart || send_from(link, attached, 0, deadline, err));
+    return send_from(link, &text, 0, deadline, err);
 }
 
 static bool read_some(struct link *link, struct buf *into, size_t most, double deadline, struct error *err)

@@ -122,7 +122,7 @@ static bool answer_anew(struct connection *connection, struct buf *text, double 
     AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
     if (oneway)
         return true;
-    if (!keys.size || !text || request.attached.size || attached.size > REPLIES_LARGEST)
+    if (!keys.size || !text || request.attached.size)
         return send_reply(&connection->link, TAKE(reply), &attached, err);
     return send_kept(connection, replies_keep(connection->peer.uid, text, &keys, TAKE(reply), &attached),
                      err);

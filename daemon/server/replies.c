@@ -4,7 +4,7 @@
 #include "common/wire/link.h"
 #include "daemon/runtime/db.h"
 
-enum { KEPT_BYTES = 4 << 20, BUCKETS = 1024 };
+enum { KEPT_BYTES = 4 << 20, LARGEST_REPLY = 1 << 20, BUCKETS = 1024 };
 
 static LIST_HEAD(, kept_reply) buckets[BUCKETS];
 static TAILQ_HEAD(, kept_reply) by_use = TAILQ_HEAD_INITIALIZER(by_use); /* the least recent first */
@@ -76,7 +76,7 @@ struct kept_reply *replies_keep(int64_t uid, struct buf *call, struct buf *keys,
     message_write_text(json, &reply->attached, &reply->text);
     json_decref(json);
     /* Another connection may have made the same call since this one looked. */
-    if (find(uid, reply->call.data, hash) || bytes_of(reply) > REPLIES_LARGEST)
+    if (find(uid, reply->call.data, hash) || bytes_of(reply) > LARGEST_REPLY)
         return reply;
     for (struct kept_reply *oldest = TAILQ_FIRST(&by_use), *next; kept_bytes + bytes_of(reply) > KEPT_BYTES;
          oldest = next) {

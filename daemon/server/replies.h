@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-enum { REPLIES_LONGEST_CALL = 1 << 16, REPLIES_LARGEST = 1 << 20 };
+enum { REPLIES_LONGEST_CALL = 1 << 16 };
 
 struct kept_reply {
     uint64_t hash; /* of the call */

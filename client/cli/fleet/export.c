@@ -7,8 +7,6 @@
 #include "common/base/file.h"
 #include "common/wire/bundle.h"
 
-#define DOWNLOAD_SECONDS 90.0
-
 struct packer {
     struct invocation *invocation;
     int flags;
@@ -38,7 +36,7 @@ static bool pack_data(struct packer *packer, const char *hash, struct error *err
         AUTO_MESSAGE reply = {0};
         if (!client_call(&packer->invocation->client, "Download",
                          JSON("{s:s, s:I}", "hash", hash, "offset", at), CALL_ATTACHMENTS,
-                         clock_now() + DOWNLOAD_SECONDS, &reply, err))
+                         clock_now() + CLI_ANSWER_SECONDS, &reply, err))
             return false;
         buf_add(&packer->bytes, buf_text(&reply.attached), reply.attached.size);
         size = json_get_int(reply.json, "size");
