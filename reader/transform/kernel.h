@@ -6,9 +6,15 @@
 
 struct kernel {
     struct tree *tree; /* from tree_copy_kernel, and changed in place */
+    /* With `any_size` these are only typical, but for their number and for the offsets that are zero. */
     struct range range;
+    bool any_size;
+    const char *sizes[3]; /* with `any_size`, each dimension's, as an expression in the original launch */
+    const char **holds;   /* such expressions, which must be true of a launch; the tree's */
+    size_t hold_count;
     struct scalar_value {
-        bool is_known; /* may be assumed */
+        bool is_known;   /* may be assumed */
+        bool is_typical; /* `value` is that of one launch, whether or not it may be assumed */
         bool is_assumed;
         int64_t value;
     } scalars[JOB_MAX_ARGS];
@@ -16,6 +22,9 @@ struct kernel {
     bool may_assume_apart, assumes_apart;
     bool may_reorder;
 };
+
+/* Adds to `holds`, unless it is there. A copy of the kernel that was made before is left as it was. */
+void kernel_require(struct kernel *kernel, const char *format, ...) PRINTF(2, 3);
 
 /* False, with ERR_BUILD and "FILE:LINE: reason". */
 #define REFUSE_AT(err, place, format, ...) \

@@ -39,11 +39,16 @@ static void read_launch(const json_t *launch, struct work *work)
     }
     for (size_t i = 0; i < JOB_MAX_ARGS; i++) {
         const json_t *scalar = json_array_get(json_object_get(launch, "scalars"), i);
-        kernel->scalars[i] =
-            (struct scalar_value){json_is_integer(scalar), false, json_integer_value(scalar)};
+        const json_t *typical =
+            json_is_integer(scalar) ? scalar : json_array_get(json_object_get(launch, "typical"), i);
+        kernel->scalars[i] = (struct scalar_value){json_is_integer(scalar), json_is_integer(typical), false,
+                                                   json_integer_value(typical)};
         kernel->local_bytes[i] =
             json_integer_value(json_array_get(json_object_get(launch, "local_bytes"), i));
     }
+    kernel->any_size = json_get_bool(launch, "any_size");
+    for (size_t dim = 0; dim < kernel->range.dims; dim++)
+        kernel->sizes[dim] = TEXT(kernel->tree, "global_%c", tiling_letter(dim));
     kernel->may_assume_apart = json_get_bool(launch, "apart");
     kernel->may_reorder = json_get_bool(launch, "reorder");
     work->device =
