@@ -89,7 +89,7 @@ static bool may_be_usable(const struct kernel *kernel, size_t index, struct erro
 bool describe_args(const struct kernel *kernel, struct description *out, struct error *err)
 {
     out->args = json_array();
-    for (size_t i = 0; i < kernel->routine->arg_count; i++) {
+    for (size_t i = 0; i < kernel->function->arg_count; i++) {
         const struct given *given = &kernel->args[i];
         if (!given->is_set)
             return FAIL(err, ERR_FAILED, "argument %zu is not set", i);

@@ -13,7 +13,7 @@ struct kernel *kernel_find(cl_kernel handle)
 
 const char *kernel_refusal(const struct kernel *kernel)
 {
-    const struct program *program = kernel->routine->program;
+    const struct program *program = kernel->function->program;
     if (!program->origin)
         return program->refusal ? program->refusal : "its source is not known";
     if (program->doubt)
@@ -30,19 +30,20 @@ bool kernel_locate(struct kernel *kernel, size_t arg, bool is_image)
     return kernel->slots[arg].is_located = true;
 }
 
-/* Two threads may each add a routine of one name, which does no harm. */
-static struct routine *find_routine(struct program *program, const char *name, size_t arg_count)
+/* Two threads may each add a function of one name, which does no harm. */
+static struct function *find_function(struct program *program, const char *name, size_t arg_count)
 {
-    _Atomic(struct routine *) *bucket = &program->routines[hash_short(name, strlen(name)) % ROUTINE_BUCKETS];
-    for (struct routine *routine = *bucket; routine; routine = routine->next)
-        if (str_eq(routine->name, name))
-            return routine;
-    struct routine *routine = NEW(struct routine);
-    *routine =
-        (struct routine){*bucket, program, str_dup(name), arg_count, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
-    while (!atomic_compare_exchange_weak(bucket, &routine->next, routine))
+    _Atomic(struct function *) *bucket =
+        &program->functions[hash_short(name, strlen(name)) % FUNCTION_BUCKETS];
+    for (struct function *function = *bucket; function; function = function->next)
+        if (str_eq(function->name, name))
+            return function;
+    struct function *function = NEW(struct function);
+    *function =
+        (struct function){*bucket, program, str_dup(name), arg_count, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    while (!atomic_compare_exchange_weak(bucket, &function->next, function))
         continue;
-    return routine;
+    return function;
 }
 
 struct arrival {
@@ -63,9 +64,9 @@ static bool add_kernel(void *argument, struct error *err)
                    ERR_DEVICE, "its arguments", err))
         return false;
     struct kernel *kernel = NEW(struct kernel);
-    kernel->routine = find_routine(arrival->program, name, count);
-    kernel->args = NEW_ARRAY(struct given, kernel->routine->arg_count);
-    kernel->slots = NEW_ARRAY(struct slot, kernel->routine->arg_count);
+    kernel->function = find_function(arrival->program, name, count);
+    kernel->args = NEW_ARRAY(struct given, kernel->function->arg_count);
+    kernel->slots = NEW_ARRAY(struct slot, kernel->function->arg_count);
     kernel->refusal = count > JOB_MAX_ARGS ? "it has more arguments than a job may" : NULL;
     registry_add(&kernels, &kernel->registered, arrival->handle);
     return true;
@@ -115,7 +116,7 @@ static cl_int set_arg(cl_kernel handle, cl_uint index, size_t size, const void *
 {
     cl_int status = clSetKernelArg(handle, index, size, value);
     struct kernel *kernel = status == CL_SUCCESS ? kernel_find(handle) : NULL;
-    if (kernel && index < kernel->routine->arg_count)
+    if (kernel && index < kernel->function->arg_count)
         keep_arg(kernel, index, size, value);
     return status;
 }
@@ -124,11 +125,11 @@ static cl_kernel clone_kernel(cl_kernel original, cl_int *status)
 {
     cl_kernel handle = next.clCloneKernel(original, status);
     const struct kernel *from = handle ? kernel_find(original) : NULL;
-    struct kernel *to = from ? kernel_find(follow(handle, from->routine->program->registered.handle)) : NULL;
+    struct kernel *to = from ? kernel_find(follow(handle, from->function->program->registered.handle)) : NULL;
     if (!to)
         return handle;
     to->refusal = from->refusal;
-    for (size_t i = 0; i < to->routine->arg_count; i++)
+    for (size_t i = 0; i < to->function->arg_count; i++)
         if (from->args[i].is_set)
             keep_arg(to, i, from->args[i].size, from->slots[i].is_null ? NULL : from->args[i].bytes);
     return handle;
@@ -180,9 +181,9 @@ static cl_int release(cl_kernel handle)
 {
     struct kernel *kernel = kernel_find(handle);
     if (registry_drop(&kernels, kernel)) {
-        for (size_t i = 0; i < kernel->routine->arg_count; i++)
+        for (size_t i = 0; i < kernel->function->arg_count; i++)
             free(kernel->args[i].bytes);
-        program_drop(kernel->routine->program);
+        program_drop(kernel->function->program);
         free(kernel->args);
         free(kernel->slots);
         free(kernel);

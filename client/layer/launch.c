@@ -55,7 +55,7 @@ static bool serve(struct spot *spot, struct kernel *kernel, const struct enqueue
 static struct fate try_serving(struct kernel *kernel, cl_device_id device, const struct range *range,
                                struct enqueue *call, cl_event *spare)
 {
-    struct spot *spot = spot_find(kernel->routine, device, range);
+    struct spot *spot = spot_find(kernel->function, device, range);
     if (!spot)
         return (struct fate){0};
     struct fate fate = {spot, spot->site, spot->site && watch_wants_time(spot->site)};
@@ -85,17 +85,17 @@ static cl_int launch(cl_command_queue queue, cl_kernel handle, cl_uint dims, con
     AUTO(clReleaseEvent) cl_event spare = NULL;
     if (kernel && queue && make_range(dims, offset, global, local, &range) &&
         clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL) == CL_SUCCESS) {
-        pthread_mutex_lock(&kernel->routine->mutex);
+        pthread_mutex_lock(&kernel->function->mutex);
         fate = try_serving(kernel, device, &range, &call, &spare);
-        pthread_mutex_unlock(&kernel->routine->mutex);
+        pthread_mutex_unlock(&kernel->function->mutex);
     }
 
     struct site *site = fate.site;
     struct snapshot *snapshot = fate.is_missed ? snapshot_begin(site, kernel, &range, &call) : NULL;
     if (fate.is_held_back && !snapshot) {
-        pthread_mutex_lock(&kernel->routine->mutex);
+        pthread_mutex_lock(&kernel->function->mutex);
         fate.is_served = serve(fate.spot, kernel, &call);
-        pthread_mutex_unlock(&kernel->routine->mutex);
+        pthread_mutex_unlock(&kernel->function->mutex);
     }
     if (snapshot && !call.event)
         call.event = &spare;

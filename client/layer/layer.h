@@ -25,7 +25,7 @@ void launch_hook(cl_icd_dispatch *table);
 void queues_hook(cl_icd_dispatch *table);
 void objects_hook(cl_icd_dispatch *table);
 
-enum { ROUTINE_BUCKETS = 256, SPOT_BUCKETS = 64 };
+enum { FUNCTION_BUCKETS = 256, SPOT_BUCKETS = 64 };
 
 /* Its holders are the application's references and its kernels. */
 struct program {
@@ -38,7 +38,7 @@ struct program {
     char *refusal;         /* why it is; NULL if memory ran out */
     /* Why `origin` may not be what was built, or NULL. Found out once kernels may already be using it. */
     _Atomic(const char *) doubt;
-    _Atomic(struct routine *) routines[ROUTINE_BUCKETS];
+    _Atomic(struct function *) functions[FUNCTION_BUCKETS];
 };
 
 /* Holds the program for a kernel. NULL if memory ran out. */
@@ -46,8 +46,8 @@ struct program *program_hold(cl_program handle);
 void program_drop(struct program *program);
 
 /* A kernel function, shared by all the cl_kernels of that name: some libraries make one for each launch. */
-struct routine {
-    struct routine *next;
+struct function {
+    struct function *next;
     struct program *program;
     char *name;
     size_t arg_count;
@@ -58,11 +58,11 @@ struct routine {
     struct spot *spots[SPOT_BUCKETS];
     size_t spot_count;
 };
-void routine_free(struct routine *routine);
+void function_free(struct function *function);
 
 struct kernel {
     struct registered registered;
-    struct routine *routine;
+    struct function *function;
     const char *refusal; /* its arguments are not all known */
     uint64_t version;    /* the latest of its arguments' serials */
     struct given *args;
@@ -80,7 +80,7 @@ const char *kernel_refusal(const struct kernel *kernel);
 /* Tells the guard where a memory argument lies. False if it has not the size of one. */
 bool kernel_locate(struct kernel *kernel, size_t arg, bool is_image);
 
-/* The launches of a routine on one device at one set of sizes. Under the routine's mutex. */
+/* The launches of a function on one device at one set of sizes. Under the function's mutex. */
 struct spot {
     struct spot *next;
     cl_device_id device;
@@ -116,7 +116,7 @@ static inline bool offer_is_final(const struct offer *offer)
 }
 
 /* Finds or makes it, which may ask the daemon and load variants. NULL if memory ran out. */
-struct spot *spot_find(struct routine *routine, cl_device_id device, const struct range *range);
+struct spot *spot_find(struct function *function, cl_device_id device, const struct range *range);
 
 /* A call of clEnqueueNDRangeKernel, but for the kernel and its sizes. */
 struct enqueue {

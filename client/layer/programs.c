@@ -5,11 +5,11 @@ static struct registry programs = {PTHREAD_RWLOCK_INITIALIZER};
 
 static void forget_build(struct program *program)
 {
-    for (size_t i = 0; i < ROUTINE_BUCKETS; i++) {
-        for (struct routine *routine = atomic_exchange(&program->routines[i], NULL), *after; routine;
-             routine = after) {
-            after = routine->next;
-            routine_free(routine);
+    for (size_t i = 0; i < FUNCTION_BUCKETS; i++) {
+        for (struct function *function = atomic_exchange(&program->functions[i], NULL), *after; function;
+             function = after) {
+            after = function->next;
+            function_free(function);
         }
     }
 }

@@ -101,7 +101,7 @@ static cl_int read_content(const struct snapshot *snapshot, const struct content
 
     cl_int status;
     AUTO(clReleaseMemObject) cl_mem copy =
-        clCreateBuffer(snapshot->kernel->routine->program->context, 0, content->size, NULL, &status);
+        clCreateBuffer(snapshot->kernel->function->program->context, 0, content->size, NULL, &status);
     AUTO(clReleaseEvent) cl_event copied = NULL;
     if (copy)
         status = content->region[0]
@@ -144,9 +144,9 @@ static bool save_contents(struct snapshot *snapshot, const char *key, struct err
 
 static void note_overlaps(const struct snapshot *snapshot)
 {
-    pthread_mutex_lock(&snapshot->kernel->routine->mutex);
+    pthread_mutex_lock(&snapshot->kernel->function->mutex);
     watch_overlaps(snapshot->site, snapshot->kernel);
-    pthread_mutex_unlock(&snapshot->kernel->routine->mutex);
+    pthread_mutex_unlock(&snapshot->kernel->function->mutex);
 }
 
 static bool save_inputs(void *argument, struct error *err)
@@ -168,7 +168,7 @@ static bool save_inputs(void *argument, struct error *err)
 /* A job's buffers are apart, so it need not give what overlapping ones gave. */
 static bool can_expect_outputs(const struct snapshot *snapshot)
 {
-    for (size_t i = 0; i < snapshot->kernel->routine->arg_count; i++)
+    for (size_t i = 0; i < snapshot->kernel->function->arg_count; i++)
         if (snapshot->site->traits[i] & TRAIT_OVERLAPS)
             return false;
     return completes(snapshot->call->queue, snapshot->launch);
@@ -199,11 +199,11 @@ static bool save_launch(void *argument, struct error *err)
     struct snapshot *snapshot = argument;
     if (can_expect_outputs(snapshot) && !save_outputs(snapshot, err))
         return false;
-    const struct routine *routine = snapshot->kernel->routine;
+    const struct function *function = snapshot->kernel->function;
     const struct range *range = snapshot->range;
-    const struct origin *origin = routine->program->origin;
+    const struct origin *origin = function->program->origin;
     AUTO(free) char *source = str_format("%s.cl", origin->source->hash.hex);
-    AUTO_JSON *launch = origin_document(origin, routine->name);
+    AUTO_JSON *launch = origin_document(origin, function->name);
     json_object_update_new(launch, JSON("{s:s, s:O, s:o, s:o, s:o}", "source", source, "args",
                                         snapshot->description.args, "global",
                                         sizes_to_json(range->global, range->dims), "local",

@@ -11,7 +11,7 @@ enum { MOST_SPOTS = 4096 };
 #define WATCHED_PATIENCE_SECONDS 10.0
 #define SILENT_SECONDS 60.0
 
-/* A routine's results on one device. */
+/* A function's results on one device. */
 struct shelf {
     struct shelf *next;
     cl_device_id device;
@@ -35,7 +35,7 @@ static bool may_ask(struct error *err)
     return clock_now() >= silent_until || FAIL(err, ERR_TIMEOUT, "the daemon does not answer");
 }
 
-static json_t *ask_for_documents(const struct routine *routine, const struct target *target,
+static json_t *ask_for_documents(const struct function *function, const struct target *target,
                                  struct error *err)
 {
     if (!may_ask(err))
@@ -43,7 +43,7 @@ static json_t *ask_for_documents(const struct routine *routine, const struct tar
     AUTO_CLIENT client;
     client_init(&client);
     AUTO_MESSAGE reply = {0};
-    json_t *parameters = JSON("{s:s, s:s, s:o*}", "key", routine->key.hex, "target", target->hash.hex,
+    json_t *parameters = JSON("{s:s, s:s, s:o*}", "key", function->key.hex, "target", target->hash.hex,
                               "tolerance", allowed_tolerance ? json_real(allowed_tolerance) : NULL);
     if (client_call(&client, "Documents", parameters, 0, clock_now() + patience(), &reply, err))
         return json_incref(json_object_get(reply.json, "results"));
@@ -68,14 +68,14 @@ static bool is_due(double retry_at)
     return retry_at && clock_now() >= retry_at;
 }
 
-static void fill_shelf(struct shelf *shelf, struct routine *routine)
+static void fill_shelf(struct shelf *shelf, struct function *function)
 {
-    const struct origin *origin = routine->program->origin;
+    const struct origin *origin = function->program->origin;
     struct error err = {ERR_NONE};
     AUTO_JSON *results = NULL;
     if (ocl_describe(shelf->device, &shelf->target, &err) && origin &&
-        origin_key(origin, routine->name, &routine->key, &err) && (!ledger || ledger->serve))
-        results = ask_for_documents(routine, &shelf->target, &err);
+        origin_key(origin, function->name, &function->key, &err) && (!ledger || ledger->serve))
+        results = ask_for_documents(function, &shelf->target, &err);
     free(TAKE(shelf->trouble));
     shelf->retry_at = !results && err.code == ERR_TIMEOUT ? silent_until : 0;
     if (!results) {
@@ -88,30 +88,30 @@ static void fill_shelf(struct shelf *shelf, struct routine *routine)
     shelf->results = TAKE(results);
 }
 
-static struct shelf *find_shelf(struct routine *routine, cl_device_id device)
+static struct shelf *find_shelf(struct function *function, cl_device_id device)
 {
-    struct shelf *shelf = routine->shelves;
+    struct shelf *shelf = function->shelves;
     while (shelf && shelf->device != device)
         shelf = shelf->next;
     if (shelf && !is_due(shelf->retry_at))
         return shelf;
     if (!shelf) {
         shelf = NEW(struct shelf);
-        *shelf = (struct shelf){routine->shelves, device};
-        routine->shelves = shelf;
+        *shelf = (struct shelf){function->shelves, device};
+        function->shelves = shelf;
     }
-    fill_shelf(shelf, routine);
+    fill_shelf(shelf, function);
     return shelf;
 }
 
 /* A macro's baseline is only the job's word for what the program built. */
-static bool stands_for(const struct job *job, const struct routine *routine, struct error *err)
+static bool stands_for(const struct job *job, const struct function *function, struct error *err)
 {
     for (size_t i = 0; i < job->parameter_count; i++)
         if (!str_starts(job->parameters[i].name, LOCAL_PARAMETER))
             return FAIL(err, ERR_FAILED, "its job tunes the macro %s, and only libhone serves macros",
                         job->parameters[i].name);
-    return (str_eq(job->key.hex, routine->key.hex) && job->arg_count == routine->arg_count) ||
+    return (str_eq(job->key.hex, function->key.hex) && job->arg_count == function->arg_count) ||
            FAIL(err, ERR_FAILED, "its result is of another source");
 }
 
@@ -141,13 +141,13 @@ static struct loadout *look_up(const struct request *request, const json_t *resu
     return loadout;
 }
 
-static struct loadout *load(const struct routine *routine, cl_device_id device, const json_t *result,
+static struct loadout *load(const struct function *function, cl_device_id device, const json_t *result,
                             struct error *err)
 {
-    const struct program *program = routine->program;
+    const struct program *program = function->program;
     AUTO(job_free) struct job *job =
         job_from_source("its job", json_object_get(result, "job"), program->origin->source, err);
-    if (!job || !stands_for(job, routine, err) || !may_ask(err))
+    if (!job || !stands_for(job, function, err) || !may_ask(err))
         return NULL;
     struct parsed *parsed = NEW(struct parsed);
     *parsed = (struct parsed){.holders = 1, .job = TAKE(job), .folder = str_dup("/")};
@@ -193,7 +193,7 @@ static const char *explain_lack(const struct shelf *shelf, const struct error *l
 }
 
 /* For a spot that has no offer. */
-static void stock(struct spot *spot, const struct routine *routine, const struct shelf *shelf)
+static void stock(struct spot *spot, const struct function *function, const struct shelf *shelf)
 {
     struct error err = {ERR_NONE};
     spot->has_chosen = false;
@@ -203,9 +203,9 @@ static void stock(struct spot *spot, const struct routine *routine, const struct
         const json_t *result = json_array_get(shelf->results, i);
         if (memcmp(&shelf->ranges[i], &spot->range, sizeof spot->range) != 0)
             continue;
-        struct loadout *loadout = load(routine, spot->device, result, &err);
+        struct loadout *loadout = load(function, spot->device, result, &err);
         if (loadout)
-            add_offer(spot, loadout, routine->arg_count);
+            add_offer(spot, loadout, function->arg_count);
     }
     if (!spot->offer_count && err.code == ERR_TIMEOUT)
         spot->retry_at = silent_until;
@@ -214,15 +214,16 @@ static void stock(struct spot *spot, const struct routine *routine, const struct
     spot->lack = lack;
 }
 
-static struct site *site_of(const struct routine *routine, const struct shelf *shelf,
+static struct site *site_of(const struct function *function, const struct shelf *shelf,
                             const struct range *range)
 {
-    return ledger ? ledger_site(ledger, routine->name, routine->key, shelf->target.hash, range, sizeof *range)
-                  : NULL;
+    return ledger
+               ? ledger_site(ledger, function->name, function->key, shelf->target.hash, range, sizeof *range)
+               : NULL;
 }
 
 struct search {
-    struct routine *routine;
+    struct function *function;
     cl_device_id device;
     const struct range *range;
     struct spot **bucket, *made;
@@ -232,23 +233,23 @@ static bool add_spot(void *argument, struct error *err)
 {
     (void)err;
     struct search *search = argument;
-    struct routine *routine = search->routine;
-    struct shelf *shelf = find_shelf(routine, search->device);
+    struct function *function = search->function;
+    struct shelf *shelf = find_shelf(function, search->device);
     bool is_tuned = false;
     for (size_t i = 0; i < json_array_size(shelf->results); i++)
         is_tuned |= memcmp(&shelf->ranges[i], search->range, sizeof *search->range) == 0;
-    if (routine->spot_count >= MOST_SPOTS && !is_tuned) {
+    if (function->spot_count >= MOST_SPOTS && !is_tuned) {
         if (!shelf->overflow.lack)
-            shelf->overflow = (struct spot){.site = site_of(routine, shelf, NULL),
+            shelf->overflow = (struct spot){.site = site_of(function, shelf, NULL),
                                             .lack = str_dup("it is launched at too many different sizes")};
         search->made = &shelf->overflow;
         return true;
     }
     struct spot *spot = NEW(struct spot);
     *spot = (struct spot){*search->bucket, search->device, *search->range,
-                          site_of(routine, shelf, search->range)};
-    stock(spot, routine, shelf);
-    routine->spot_count++;
+                          site_of(function, shelf, search->range)};
+    stock(spot, function, shelf);
+    function->spot_count++;
     search->made = *search->bucket = spot;
     return true;
 }
@@ -257,16 +258,16 @@ static bool restock(void *argument, struct error *err)
 {
     (void)err;
     const struct search *search = argument;
-    stock(search->made, search->routine, find_shelf(search->routine, search->device));
+    stock(search->made, search->function, find_shelf(search->function, search->device));
     return true;
 }
 
-struct spot *spot_find(struct routine *routine, cl_device_id device, const struct range *range)
+struct spot *spot_find(struct function *function, cl_device_id device, const struct range *range)
 {
-    struct spot **bucket = &routine->spots[hash_short(range, sizeof *range) % SPOT_BUCKETS], *spot = *bucket;
+    struct spot **bucket = &function->spots[hash_short(range, sizeof *range) % SPOT_BUCKETS], *spot = *bucket;
     while (spot && (spot->device != device || memcmp(&spot->range, range, sizeof *range) != 0))
         spot = spot->next;
-    struct search search = {routine, device, range, bucket, spot};
+    struct search search = {function, device, range, bucket, spot};
     if (!spot)
         guarded(add_spot, &search);
     else if (is_due(spot->retry_at))
@@ -274,10 +275,10 @@ struct spot *spot_find(struct routine *routine, cl_device_id device, const struc
     return search.made;
 }
 
-void routine_free(struct routine *routine)
+void function_free(struct function *function)
 {
     for (size_t i = 0; i < SPOT_BUCKETS; i++) {
-        for (struct spot *spot = routine->spots[i], *after; spot; spot = after) {
+        for (struct spot *spot = function->spots[i], *after; spot; spot = after) {
             after = spot->next;
             for (size_t o = 0; o < spot->offer_count; o++) {
                 loadout_free(spot->offers[o].loadout);
@@ -288,7 +289,7 @@ void routine_free(struct routine *routine)
             free(spot);
         }
     }
-    for (struct shelf *shelf = routine->shelves, *after; shelf; shelf = after) {
+    for (struct shelf *shelf = function->shelves, *after; shelf; shelf = after) {
         after = shelf->next;
         json_decref(shelf->results);
         free(shelf->ranges);
@@ -296,6 +297,6 @@ void routine_free(struct routine *routine)
         free(shelf->overflow.lack);
         free(shelf);
     }
-    free(routine->name);
-    free(routine);
+    free(function->name);
+    free(function);
 }

@@ -13,7 +13,7 @@ enum { TIMED_AT_FIRST = 16, TIMED_STEP = 127 };
 void watch_overlaps(struct site *site, struct kernel *kernel)
 {
     const struct given *args = kernel->args;
-    for (size_t i = 0; i < kernel->routine->arg_count; i++) {
+    for (size_t i = 0; i < kernel->function->arg_count; i++) {
         void *handle;
         enum object_kind kind = object_given(&args[i], &handle);
         if (kind != OBJECT_BUFFER && !object_is_image(kind))
@@ -59,7 +59,7 @@ static void adopt_unsteady(struct site *site, const struct job *job)
 void watch_args(const struct spot *spot, struct kernel *kernel)
 {
     struct site *site = spot->site;
-    for (size_t i = 0; i < kernel->routine->arg_count; i++) {
+    for (size_t i = 0; i < kernel->function->arg_count; i++) {
         const struct given *given = &kernel->args[i];
         if (!given->is_set || kernel->slots[i].is_null || (site->traits[i] & TRAIT_VARIES))
             continue;

@@ -3,7 +3,7 @@
 
 #include "client/layer/layer.h"
 
-/* Notes which arguments vary, and which memory objects overlap. Under the routine's mutex. */
+/* Notes which arguments vary, and which memory objects overlap. Under the function's mutex. */
 void watch_args(const struct spot *spot, struct kernel *kernel);
 /* The second of those alone. */
 void watch_overlaps(struct site *site, struct kernel *kernel);
