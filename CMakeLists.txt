@@ -64,6 +64,7 @@ hone_module(store common/store target PkgConfig::SQLITE)
 hone_module(ocl common/ocl target PkgConfig::OPENCL)
 hone_module(confine common/confine base PkgConfig::SECCOMP)
 hone_module(facts common/facts job wire)
+hone_module(check common/check facts)
 
 file(RELATIVE_PATH helpers_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/hone)
 target_compile_definitions(wire PRIVATE HONE_HELPERS_FROM_BIN="${helpers_from_bin}")

@@ -1,7 +1,7 @@
 #include "daemon/tuning/inspect.h"
 
+#include "common/check/signature.h"
 #include "common/source/flags.h"
-#include "daemon/check/signature.h"
 #include "daemon/tuning/notes.h"
 #include "daemon/tuning/trial.h"
 

@@ -1,8 +1,8 @@
 #include "daemon/tuning/result.h"
 
+#include "common/check/compare.h"
 #include "common/store/jobs.h"
 #include "common/variant/launch.h"
-#include "daemon/check/compare.h"
 #include "daemon/runtime/db.h"
 #include "daemon/tuning/machine_code.h"
 #include "daemon/tuning/report.h"

@@ -1,7 +1,7 @@
 #include "daemon/tuning/runner.h"
 
+#include "common/check/signature.h"
 #include "common/variant/launch.h"
-#include "daemon/check/signature.h"
 #include "daemon/tuning/notes.h"
 
 #include <assert.h>

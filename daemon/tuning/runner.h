@@ -2,8 +2,8 @@
  * next runner_prepare. Hold `lock` for a whole trial or race. */
 #pragma once
 
+#include "common/check/judge.h"
 #include "common/job/bits.h"
-#include "daemon/check/judge.h"
 #include "daemon/tuning/builds.h"
 
 /* Where the runner keeps the kernels that it has loaded. A race has the rest. */

@@ -1,8 +1,8 @@
 #include "daemon/worker/bench.h"
 
 #include "common/base/clock.h"
+#include "common/check/judge.h"
 #include "common/variant/launch.h"
-#include "daemon/check/judge.h"
 #include "daemon/worker/screen.h"
 
 #include <math.h>

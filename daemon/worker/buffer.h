@@ -4,8 +4,8 @@
  * `handle`: the contents of `work`, or an image that is copied from `input` and to `work`. */
 #pragma once
 
+#include "common/check/compare.h"
 #include "common/job/fill/fill.h"
-#include "daemon/check/compare.h"
 #include "daemon/worker/worker.h"
 
 struct buffer {

@@ -1,6 +1,6 @@
 /* Whether two outputs agree. */
 #include "common/base/rng.h"
-#include "daemon/check/compare.h"
+#include "common/check/compare.h"
 #include "tests/unit/job_fixture.h"
 
 #include <math.h>

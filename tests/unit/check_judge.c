@@ -1,5 +1,5 @@
 /* What timings show. */
-#include "daemon/check/judge.h"
+#include "common/check/judge.h"
 #include "tests/unit/unit.h"
 
 #define TIMES(...) (&(struct samples){{__VA_ARGS__}, COUNT(((double[]){__VA_ARGS__}))})

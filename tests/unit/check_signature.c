@@ -1,5 +1,5 @@
 /* A job's arguments against the kernel's. */
-#include "daemon/check/signature.h"
+#include "common/check/signature.h"
 #include "tests/unit/job_fixture.h"
 
 /* The error, the note or "", for a kernel whose one argument is x. Lasts until the next call. */

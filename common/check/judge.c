@@ -1,4 +1,4 @@
-#include "daemon/check/judge.h"
+#include "common/check/judge.h"
 
 #include "common/base/sort.h"
 

@@ -1,6 +1,6 @@
-#include "daemon/check/signature.h"
+#include "common/check/signature.h"
 
-#include "daemon/check/lanes.h"
+#include "common/check/lanes.h"
 
 static const char *const keys[] = {[ARG_VALUE] = "value",
                                    [ARG_BUFFER] = "count",

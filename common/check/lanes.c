@@ -1,4 +1,4 @@
-#include "daemon/check/lanes.h"
+#include "common/check/lanes.h"
 
 enum { PADDING = 0, FLOATING = 0x80 };
 

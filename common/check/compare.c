@@ -1,4 +1,4 @@
-#include "daemon/check/compare.h"
+#include "common/check/compare.h"
 
 #include "common/base/sort.h"
 
