@@ -7,7 +7,7 @@ struct replacer {
     struct tree *tree;
     const struct range *range;
     const struct uses *uses;
-    bool by_groups;
+    bool by_groups, any_size;
     struct ids ids;
 };
 
@@ -31,6 +31,14 @@ static struct node *number(const struct replacer *replacer, const struct node *c
     return cast;
 }
 
+static struct node *size_from(const struct replacer *replacer, const struct node *call, const char *text,
+                              size_t factor)
+{
+    struct tree *tree = replacer->tree;
+    return node_verbatim(tree, call->type,
+                         TEXT(tree, factor > 1 ? "((size_t)%s * %zu)" : "((size_t)%s)", text, factor));
+}
+
 static struct node *global_id(const struct replacer *replacer, const struct node *call, size_t dim)
 {
     struct tree *tree = replacer->tree;
@@ -38,8 +46,8 @@ static struct node *global_id(const struct replacer *replacer, const struct node
     struct node *id = node_variable(tree, replacer->ids.of[dim]);
     if (!replacer->by_groups)
         return id;
-    const char *within = TEXT(tree, range->offset[dim] ? "(get_local_id(%zu) + %zu)" : "get_local_id(%zu)",
-                              dim, range->offset[dim]);
+    const char *within = TEXT(tree, range->offset[dim] ? "(get_local_id(%zu) + %s)" : "get_local_id(%zu)",
+                              dim, offset_text(tree, replacer->any_size, dim, range->offset[dim]));
     return NODE(tree, NODE_BINARY, call->type, "+",
                 NODE(tree, NODE_BINARY, call->type, "*", id, node_integer(tree, (int64_t)range->local[dim])),
                 node_verbatim(tree, call->type, within));
@@ -55,7 +63,13 @@ static struct node *answer(const struct replacer *replacer, const struct node *c
         return global_id(replacer, call, dim);
     if (str_eq(call->text, "get_group_id"))
         return node_variable(replacer->tree, replacer->ids.of[dim]);
-    if (str_eq(call->text, "get_num_groups"))
+    bool counts_groups = str_eq(call->text, "get_num_groups");
+    if (replacer->any_size && is_size)
+        return size_from(replacer, call, size_text(replacer->tree, true, dim, 0),
+                         replacer->by_groups && !counts_groups ? range->local[dim] : 1);
+    if (replacer->any_size && range->offset[dim])
+        return size_from(replacer, call, offset_text(replacer->tree, true, dim, range->offset[dim]), 1);
+    if (counts_groups)
         return number(replacer, call, range->global[dim] / range->local[dim]);
     return number(replacer, call, is_size ? range->global[dim] : range->offset[dim]);
 }
@@ -90,6 +104,6 @@ bool ids_replace(struct kernel *kernel, bool by_groups, struct ids *out, struct 
     for (size_t dim = 0; dim < 3; dim++)
         out->of[dim] = variable_new(tree, "hone_id", type);
     AUTO_USES uses = uses_find(tree);
-    return replace_below(&(struct replacer){tree, &kernel->range, &uses, by_groups, *out}, tree->kernel->body,
-                         err);
+    return replace_below(&(struct replacer){tree, &kernel->range, &uses, by_groups, kernel->any_size, *out},
+                         tree->kernel->body, err);
 }

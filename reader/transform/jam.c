@@ -422,6 +422,8 @@ static void share_local_arguments(struct jammer *jammer)
         if (parameter->type->kind != CTYPE_POINTER || parameter->type->element->space != SPACE_LOCAL)
             continue;
         size_t bytes = (jammer->kernel->local_bytes[i] + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        if (jammer->kernel->any_size)
+            kernel_require(jammer->kernel, "arg%zu <= %zu", i, bytes);
         unsigned dims = copied_dims(jammer, node_variable(tree, parameter));
         jammer->local_bytes += jammer->kernel->local_bytes[i] = bytes * tiling_count(jammer->tiling, dims);
         if (!dims)
@@ -441,11 +443,12 @@ static void jam_launch(struct jammer *jammer, const struct node *body)
     struct context context = {.is_together = holds_together(body), .may_branch = true};
     const char *mask = NULL;
     for (size_t dim = 0; dim < 3; dim++) {
-        if (tiling->size[dim] % tiling->width[dim] == 0)
+        if (tiling->width[dim] == 1 || (!tiling->any_size && tiling->size[dim] % tiling->width[dim] == 0))
             continue;
         mask = mask ? mask : open_mask(jammer, context);
-        const char *is_within = TEXT(tree, "hone_tile_%c + %s < %zu", tiling_letter(dim),
-                                     tiling_place(tiling, tree, dim), tiling->size[dim]);
+        const char *is_within =
+            TEXT(tree, "hone_tile_%c + %s < %s", tiling_letter(dim), tiling_place(tiling, tree, dim),
+                 size_text(tree, tiling->any_size, dim, tiling->size[dim]));
         narrow(jammer, mask, jam_value(jammer, ctype_scalar(tree, SCALAR_INT), is_within, 1 << dim), true);
     }
     if (jammer->plan->stage && tiling->parts > 1) {

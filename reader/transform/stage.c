@@ -28,7 +28,7 @@ static double estimate(const struct kernel *kernel, const struct node *node)
 {
     const struct function *function = kernel->tree->kernel;
     for (size_t i = 0; i < function->parameter_count; i++)
-        if (node->variable == function->parameters[i] && kernel->scalars[i].is_known)
+        if (node->variable == function->parameters[i] && kernel->scalars[i].is_typical)
             return (double)kernel->scalars[i].value;
     if (node->is_known)
         return (double)node->value;

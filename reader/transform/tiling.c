@@ -26,14 +26,16 @@ static void tile_dimension(struct tiling *tiling, const struct restructuring *pl
     tiling->workers *= tiling->lanes[dim];
 }
 
-bool tiling_make(const struct range *range, const struct restructuring *plan, bool by_groups,
+bool tiling_make(const struct kernel *kernel, const struct restructuring *plan, bool by_groups,
                  bool parts_first, struct tiling *out, struct error *err)
 {
+    const struct range *range = &kernel->range;
     if (plan->swap >= range->dims || (plan->stage && plan->split > 1) || !is_power_of_two(plan->split))
         return FAIL(err, ERR_BUILD, "the plan's swap or split does not suit the kernel");
     struct tiling tiling = {*range,
                             *range,
                             by_groups,
+                            kernel->any_size,
                             {plan->swap, plan->swap == 0, 2 - (plan->swap == 2)},
                             .copies = 1,
                             .workers = 1,
@@ -55,8 +57,72 @@ bool tiling_make(const struct range *range, const struct restructuring *plan, bo
     if (!by_groups)
         tiling.launch =
             (struct range){1, {(size_t)groups * tiling.items, 1, 1}, .local = {tiling.items, 1, 1}};
+    if (!by_groups && kernel->any_size)
+        tiling.launch.dims = range->dims;
     *out = tiling;
     return true;
+}
+
+const char *size_text(struct tree *tree, bool any_size, size_t dim, size_t size)
+{
+    return any_size ? TEXT(tree, "hone_size_%c", tiling_letter(dim)) : TEXT(tree, "%zu", size);
+}
+
+const char *offset_text(struct tree *tree, bool any_size, size_t dim, size_t offset)
+{
+    return any_size && offset ? TEXT(tree, "hone_offset_%c", tiling_letter(dim)) : TEXT(tree, "%zu", offset);
+}
+
+static void add_parameter(struct tree *tree, const char *name, const char *value, json_t *args)
+{
+    struct function *function = tree->kernel;
+    struct variable **parameters =
+        ARENA_ARRAY(&tree->arena, struct variable *, function->parameter_count + 1);
+    for (size_t i = 0; i < function->parameter_count; i++)
+        parameters[i] = function->parameters[i];
+    parameters[function->parameter_count++] = variable_new(tree, name, ctype_scalar(tree, SCALAR_INT));
+    function->parameters = parameters;
+    json_array_append_new(args, json_string(value));
+}
+
+/* Returns the size, in work-items or in groups. */
+static const char *open_dimension(const struct tiling *tiling, struct kernel *kernel, size_t dim,
+                                  json_t *args)
+{
+    struct tree *tree = kernel->tree;
+    char letter = tiling_letter(dim);
+    size_t group = tiling->by_groups ? tiling->original.local[dim] : 1;
+    const char *size = kernel->sizes[dim], *end = size;
+    if (tiling->original.offset[dim]) {
+        add_parameter(tree, offset_text(tree, true, dim, 1), TEXT(tree, "offset_%c", letter), args);
+        end = TEXT(tree, "offset_%c + %s", letter, size);
+    } else {
+        kernel_require(kernel, "offset_%c == 0", letter);
+    }
+    kernel_require(kernel, "0 < (%s) <= %zu", end, INT32_MAX - tiling->width[dim] * group);
+    if (tiling->by_groups) {
+        /* A kernel with reqd_work_group_size may be launched without one. */
+        kernel_require(kernel, tree->required_local[0] ? "local_%c in [0, %zu]" : "local_%c == %zu", letter,
+                       group);
+        kernel_require(kernel, "%s %% %zu == 0", size, group);
+        size = TEXT(tree, "%s // %zu", size, group);
+    }
+    add_parameter(tree, size_text(tree, true, dim, 0), size, args);
+    return size;
+}
+
+json_t *tiling_open_sizes(const struct tiling *tiling, struct kernel *kernel)
+{
+    json_t *global = json_array(), *args = json_array();
+    const char *sizes[3] = {0};
+    for (size_t dim = 0; dim < tiling->original.dims; dim++)
+        sizes[dim] = open_dimension(tiling, kernel, dim, args);
+    for (size_t i = 0; i < tiling->original.dims; i++) {
+        size_t dim = tiling->by_groups ? i : tiling->order[i];
+        json_array_append_new(global, json_sprintf("ceil_div(%s, %zu) * %zu", sizes[dim], tiling->width[dim],
+                                                   tiling->launch.local[i]));
+    }
+    return JSON("{s:o, s:o}", "global", global, "args", args);
 }
 
 void tiling_define_loops(const struct tiling *tiling, struct buf *out)
@@ -91,8 +157,8 @@ void tiling_declare(const struct tiling *tiling, struct buf *out)
                        tiling->jam[dim]);
         return;
     }
-    buf_printf(out, "const uint hone_me = (uint)get_local_id(0) %% %zu, hone_group = get_group_id(0);\n",
-               tiling->items);
+    buf_printf(out, "const uint hone_me = (uint)get_local_id(0) %% %zu%s;\n", tiling->items,
+               tiling->any_size ? "" : ", hone_group = get_group_id(0)");
     if (tiling->parts > 1)
         declare_digit("part", '\0', "hone_me", tiling->parts_first ? 1 : tiling->workers, tiling->parts, 1,
                       out);
@@ -103,8 +169,12 @@ void tiling_declare(const struct tiling *tiling, struct buf *out)
             continue;
         declare_digit("lane_", tiling_letter(dim), "hone_me", lane_unit, tiling->lanes[dim], tiling->run[dim],
                       out);
-        declare_digit("tile_", tiling_letter(dim), "hone_group", tile_unit, tiling->tiles[dim],
-                      tiling->width[dim], out);
+        if (tiling->any_size)
+            buf_printf(out, "const int hone_tile_%c = get_group_id(%zu) * %zu;\n", tiling_letter(dim), i,
+                       tiling->width[dim]);
+        else
+            declare_digit("tile_", tiling_letter(dim), "hone_group", tile_unit, tiling->tiles[dim],
+                          tiling->width[dim], out);
         lane_unit *= tiling->lanes[dim];
         tile_unit *= tiling->tiles[dim];
     }
@@ -196,6 +266,6 @@ const char *tiling_place(const struct tiling *tiling, struct tree *tree, size_t 
 const char *tiling_id_at(const struct tiling *tiling, struct tree *tree, size_t dim, const char *place)
 {
     size_t offset = tiling->by_groups ? 0 : tiling->original.offset[dim];
-    return TEXT(tree, offset ? "((size_t)(hone_tile_%c + %s + %zu))" : "((size_t)(hone_tile_%c + %s))",
-                tiling_letter(dim), place, offset);
+    return TEXT(tree, offset ? "((size_t)(hone_tile_%c + %s + %s))" : "((size_t)(hone_tile_%c + %s))",
+                tiling_letter(dim), place, offset_text(tree, tiling->any_size, dim, offset));
 }

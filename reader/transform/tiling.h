@@ -2,7 +2,10 @@
  *
  * A new group covers a tile of the original launch. Along each dimension it has `lanes` work-items with `jam`
  * copies each, in runs of `run` neighbours. The new launch has one dimension, unless the kernel sees its
- * group: then that stays as it is, and the copies are of whole groups. */
+ * group: then that stays as it is, and the copies are of whole groups.
+ *
+ * A kernel for any size takes the original's sizes as further arguments, and its launch has a dimension for
+ * each of the original's, so that finding a tile takes no division. */
 #pragma once
 
 #include "common/base/buf.h"
@@ -15,7 +18,7 @@ enum { ALL_DIMS = 7 }; /* a set of dimensions has a bit for each */
 
 struct tiling {
     struct range original, launch;
-    bool by_groups;
+    bool by_groups, any_size;
     size_t order[3]; /* the dimensions, from that along which neighbouring work-items lie */
     size_t size[3];  /* of the original launch, in work-items or in groups */
     size_t jam[3], run[3], lanes[3], width[3], tiles[3];
@@ -28,7 +31,7 @@ struct tiling {
     size_t items;     /* in a group */
 };
 
-bool tiling_make(const struct range *range, const struct restructuring *plan, bool by_groups,
+bool tiling_make(const struct kernel *kernel, const struct restructuring *plan, bool by_groups,
                  bool parts_first, struct tiling *out, struct error *err);
 
 /* A bit for each dimension along which a tile is one wide. */
@@ -41,6 +44,14 @@ static inline char tiling_letter(size_t dim)
 {
     return "xyz"[dim];
 }
+
+/* For a kernel of any size: gives it the further parameters, and requires what its text relies on. Returns
+ * {"global", "args"}, as expressions in the original launch. */
+json_t *tiling_open_sizes(const struct tiling *tiling, struct kernel *kernel);
+
+/* The original launch's size along a dimension, in work-items or in groups, and its offset, as an `int`. */
+const char *size_text(struct tree *tree, bool any_size, size_t dim, size_t size);
+const char *offset_text(struct tree *tree, bool any_size, size_t dim, size_t offset);
 
 /* The texts below belong to the tree, and use the names that tiling_declare declares. */
 

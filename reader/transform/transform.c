@@ -49,6 +49,8 @@ static void read_launch(const json_t *launch, struct work *work)
     kernel->any_size = json_get_bool(launch, "any_size");
     for (size_t dim = 0; dim < kernel->range.dims; dim++)
         kernel->sizes[dim] = TEXT(kernel->tree, "global_%c", tiling_letter(dim));
+    if (kernel->any_size)
+        kernel_require(kernel, "dims == %zu", kernel->range.dims);
     kernel->may_assume_apart = json_get_bool(launch, "apart");
     kernel->may_reorder = json_get_bool(launch, "reorder");
     work->device =
@@ -131,6 +133,10 @@ static struct work *prepare(const struct tree *tree, const json_t *launch, size_
                       tree->kernel->place.line);
         if (work->by_groups || !spread_loop(kernel, err))
             return NULL;
+        if (kernel->any_size && !kernel->sizes[kernel->range.dims - 1]) {
+            error_set(err, ERR_BUILD, "a loop is spread only for one size");
+            return NULL;
+        }
     }
     promote_cells(kernel);
     return ids_replace(kernel, work->by_groups, &work->ids, err) ? TAKE(work) : NULL;
@@ -158,22 +164,20 @@ static bool fits(const struct jammer *jammer, const struct device_size *device, 
 }
 
 static bool carry_out(struct work *work, const struct restructuring *plan, struct level *level,
-                      struct range *launch, struct error *err)
+                      struct tiling *tiling, struct error *err)
 {
     struct kernel *kernel = &work->kernel;
     if ((plan->stage || plan->split > 1) && !can_cooperate(work, err))
         return false;
     if (plan->split > 1 && !split_loops(kernel, &work->ids, plan->split, &level->split, err))
         return false;
-    struct tiling tiling;
-    if (!tiling_make(&kernel->range, plan, work->by_groups, level->split.along_memory, &tiling, err))
+    if (!tiling_make(kernel, plan, work->by_groups, level->split.along_memory, tiling, err))
         return false;
     AUTO_USES uses = uses_find(kernel->tree);
-    if (plan->stage && !stage_mark(kernel, &uses, &work->ids, tiling_flat(&tiling), &level->stage, err))
+    if (plan->stage && !stage_mark(kernel, &uses, &work->ids, tiling_flat(tiling), &level->stage, err))
         return false;
     SCOPED(jammer_clear) struct jammer jammer = {
-        kernel, kernel->tree, plan, &tiling, &uses, work->ids, work->device.most_local_bytes};
-    *launch = tiling.launch;
+        kernel, kernel->tree, plan, tiling, &uses, work->ids, work->device.most_local_bytes};
     return jam_kernel(&jammer, err) && fits(&jammer, &work->device, err);
 }
 
@@ -192,11 +196,17 @@ json_t *transform_apply(const struct tree *tree, const json_t *launch, const jso
     AUTO(work_free) struct work *work = prepare(tree, launch, plan.spread, err);
     if (!work)
         return NULL;
-    const struct kernel *kernel = &work->kernel;
+    struct kernel *kernel = &work->kernel;
     apply_hints(kernel->tree->kernel->body, unroll, kernel->tree);
-    struct range range;
-    if (!carry_out(work, &plan, &(struct level){0}, &range, err))
+    struct tiling tiling;
+    if (!carry_out(work, &plan, &(struct level){0}, &tiling, err))
         return NULL;
+    const struct range *range = &tiling.launch;
+    json_t *answer = kernel->any_size ? tiling_open_sizes(&tiling, kernel)
+                                      : JSON("{s:o}", "global", list_sizes(range->global, range->dims));
+    json_t *holds = json_array();
+    for (size_t i = 0; i < kernel->hold_count; i++)
+        json_array_append_new(holds, json_string(kernel->holds[i]));
     AUTO_BUF source = {0};
     print_tree(kernel->tree, &source);
     json_t *fixed = json_array(), *local_bytes = json_array();
@@ -207,9 +217,11 @@ json_t *transform_apply(const struct tree *tree, const json_t *launch, const jso
                                                ? json_integer((json_int_t)kernel->local_bytes[i])
                                                : json_null());
     }
-    return JSON("{s:o, s:o, s:o, s:o, s:o, s:b}", "source", json_from_text(source.data), "global",
-                list_sizes(range.global, range.dims), "local", list_sizes(range.local, range.dims),
-                "local_bytes", local_bytes, "fixed", fixed, "apart", kernel->assumes_apart);
+    json_object_update_new(answer,
+                           JSON("{s:o, s:o, s:o, s:o, s:o, s:b}", "source", json_from_text(source.data),
+                                "local", list_sizes(range->local, range->dims), "local_bytes", local_bytes,
+                                "holds", holds, "fixed", fixed, "apart", kernel->assumes_apart));
+    return answer;
 }
 
 struct survey {
@@ -227,7 +239,7 @@ static bool try_plan(const struct survey *survey, const struct restructuring *pl
                      struct error *err)
 {
     AUTO(work_free) struct work *work = prepare(survey->tree, survey->launch, plan->spread, err);
-    return work && carry_out(work, plan, level, &(struct range){0}, err);
+    return work && carry_out(work, plan, level, &(struct tiling){0}, err);
 }
 
 static void refuse(const struct survey *survey, const char *transform, const char *reason)

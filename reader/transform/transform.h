@@ -1,4 +1,4 @@
-/* Restructures a kernel for one launch. Pure.
+/* Restructures a kernel for one launch, or for any. Pure.
  *
  *   plain form ─▶ spread ─▶ cells into registers ─▶ jam, with swap, stage and split ─▶ text
  *
@@ -6,6 +6,8 @@
  *
  *   global, local, offset   the original sizes; `local` is null where the driver chooses
  *   scalars                 for each argument, the value of an integer that a variant may assume, or null
+ *   any_size                if true, those sizes are only typical
+ *   typical                 for each argument, an integer's value in this launch, or null; may be left out
  *   local_bytes             for each argument, the size of a __local block, or null
  *   apart                   whether a variant may assume that no buffer overlaps another argument
  *   reorder                 whether floating sums may change their order
@@ -17,21 +19,27 @@
 
 /* What can be done, and why the rest cannot:
  *
- *   refused     {"jam", "swap", "spread", "stage", "split"}: a reason with its line, for each that is not
- * offered tolerance_opens_split   true where `reorder` alone is missing by_groups   the kernel sees its
- * group, so only whole groups are jammed levels      for each value of `spread` from 0: {"sizes": of its
- * dimensions, "split": whether it can be, "stage": null, or the bytes that one turn takes in __local memory:
- * [for the whole group, for each work-item along dimension 0, along 1, along 2]} first       plans that are
- * likely to be fast, the likeliest first, as restructuring_to_json gives them */
+ *   refused    {"jam", "swap", "spread", "stage", "split"}: why not, for each that is not offered
+ *   by_groups  the kernel sees its group, so only whole groups are jammed
+ *   levels     for each value of `spread` from 0: the "sizes" of its dimensions, whether it can be "split",
+ *              and "stage": null, or the bytes that one turn takes in __local memory: [for the whole group,
+ *              for each work-item along dimension 0, along 1, along 2]
+ *   first      plans that are likely to be fast, the likeliest first, as restructuring_to_json gives them
+ *   tolerance_opens_split   true where `reorder` alone is missing */
 json_t *transform_offers(const struct tree *tree, const json_t *launch);
 
 /* The kernel under a plan. `unroll` maps a loop's "FILE:LINE" to its hint as text, "" for none, and may be
  * NULL. A plan that cannot be carried out is ERR_BUILD.
  *
- *   source                  a whole program, which is right only for the launch's global size and offset and,
- * if `by_groups`, its local size and __local blocks global, local           its launch, with no offset
- *   local_bytes             for each argument, a __local block's new size, or null
- *   fixed                   the indexes of the scalars whose values it assumes
- *   apart                   whether it assumes that no buffer overlaps another argument */
+ *   source         a whole program
+ *   global, local  its launch, with no offset
+ *   local_bytes    for each argument, a __local block's new size, or null
+ *   fixed          the indexes of the scalars whose values it assumes
+ *   apart          whether it assumes that no buffer overlaps another argument
+ *   holds          expressions in the original launch (common/variant/launch.h) that must be true
+ *   args           with `any_size`, such expressions for the `int` arguments that follow the kernel's own
+ *
+ * With `any_size`, `global` has such expressions too. Without it, the source is right only for the launch's
+ * global size and offset and, if `by_groups`, its local size and __local blocks. */
 json_t *transform_apply(const struct tree *tree, const json_t *launch, const json_t *plan,
                         const json_t *unroll, struct error *err);

@@ -79,6 +79,8 @@ def variants_for(name, size, words, options):
     described = transforms.describe(launch, worker.device, reorder=options.reorder)
     if options.as_gpu:
         described |= {"most_items": 1024, "most_local_bytes": 49152, "compute_units": 132, "is_cpu": False}
+    if options.any_size:
+        described |= {"any_size": True, "scalars": []}
     with transforms.Reader(source, name) as reader:
         offers = reader.offers(described)
         if options.offers:
@@ -95,7 +97,9 @@ def variants_for(name, size, words, options):
                     print(f"{name} {transforms.plan_text(plan)}: {error}", flush=True)
                     continue
                 if not options.general:
-                    variant["source"] = transforms.specialize(variant["source"], name, launch.args)
+                    variant["source"] = transforms.specialize(
+                        variant["source"], name, launch.args, not options.any_size
+                    )
                 yield transforms.plan_text(plan), variant
 
 
@@ -120,6 +124,7 @@ def main():
     parser.add_argument("--offers", action="store_true", help="print what the reader offers")
     parser.add_argument("--as-gpu", action="store_true", help="plan for an H100, whatever the device")
     parser.add_argument("--reorder", action="store_true", help="let floating sums change their order")
+    parser.add_argument("--any-size", action="store_true", help="compile in neither the sizes nor an integer")
     parser.add_argument("--general", action="store_true", help="compile in no integer, and add no restrict")
     parser.add_argument("--options", default="", help="for the driver's builds of the plans")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() // 2 or 1, 8), help="builds at a time")

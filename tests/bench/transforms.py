@@ -1,5 +1,6 @@
 """Applies the reader's transforms to a launch directly, with no daemon and no search."""
 
+import itertools
 import json
 import math
 import re
@@ -67,6 +68,7 @@ def describe(launch: Launch, device: opencl.Device, **changes) -> Json:
         "local": launch.local_size,
         "offset": launch.offset or [0] * len(launch.global_size),
         "scalars": [int(arg) if isinstance(arg, np.integer) else None for arg in launch.args],
+        "typical": [int(arg) if isinstance(arg, np.integer) else None for arg in launch.args],
         "local_bytes": [arg.bytes if isinstance(arg, Local) else None for arg in launch.args],
         "apart": True,
         "reorder": False,
@@ -77,19 +79,34 @@ def describe(launch: Launch, device: opencl.Device, **changes) -> Json:
     } | changes
 
 
+def evaluate(expression: str | int, launch: Launch):
+    """Expressions in the original launch are a subset of Python."""
+    names = {"dims": len(launch.global_size), "ceil_div": lambda a, b: -(-a // b)}
+    parts = ("global", launch.global_size, 1), ("local", launch.local_size, 0), ("offset", launch.offset, 0)
+    for stem, sizes, default in parts:
+        names |= {
+            f"{stem}_{letter}": size for letter, size in zip("xyz", [*(sizes or []), *[default] * 3], strict=False)
+        }
+    for index, arg in enumerate(launch.args):
+        if isinstance(arg, Local | np.integer):
+            names[f"arg{index}"] = arg.bytes if isinstance(arg, Local) else int(arg)
+    return eval(str(expression), names)
+
+
 def launch_of(variant: Json, original: Launch) -> Launch:
     blocks = dict(enumerate(variant.get("local_bytes") or []))
     args = [Local(blocks[index]) if blocks.get(index) else arg for index, arg in enumerate(original.args)]
-    return Launch(args, variant["global"], variant["local"])
+    args += [np.int32(evaluate(each, original)) for each in variant.get("args", [])]
+    return Launch(args, [evaluate(each, original) for each in variant["global"]], variant["local"])
 
 
-def specialize(source: str, kernel: str, args: list) -> str:
+def specialize(source: str, kernel: str, args: list, integers: bool = True) -> str:
     """Compiles in the integers and makes the buffers `restrict`, for a kernel whose parameters are written plainly."""
     head = re.search(rf"\b{kernel}\s*\(([^)]*)\)\s*{{", source)
     parameters, constants = [], ""
-    for text, arg in zip(head[1].split(","), args, strict=True):
+    for text, arg in itertools.zip_longest(head[1].split(","), args):
         kind, name = re.fullmatch(r"\s*(.*?)(\w+)\s*", text, re.S).groups()
-        if isinstance(arg, np.integer):
+        if integers and isinstance(arg, np.integer):
             constants += f"\n    {kind}{name} = {arg};"
             name += "_unused"
         elif isinstance(arg, np.ndarray) and "restrict" not in kind:
