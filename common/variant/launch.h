@@ -1,16 +1,17 @@
-/* How a variant is launched. Its config sets the job's parameters, which give the *original* launch. Its
- * *overrides* say what it does differently, and are {} for most:
+/* How a job's variant is launched. Its config sets the job's parameters, which give the *original* launch,
+ * and its overrides say what it does differently. These functions parse at each call: who launches often uses
+ * overrides.h itself.
  *
- *   "global", "local", "offset"   a size for each dimension; "local" may be null, for the driver's choice
- *   "local_bytes"                 from the name of a __local argument to its size
- *   "options"                     build options, to follow the job's
+ * What a variant needs of a launch is a list of *assumptions*:
  *
- * A size is a number, or an expression in the original launch: global_x to global_z, local_x to local_z (0
- * where the driver chooses), offset_x to offset_z and, in "local_bytes", that argument's `bytes`. "global"
- * sets the number of dimensions. NULL overrides count as {}. Any JSON is safe to pass. */
+ *   {"kind": "constant", "arg": NAME, "bytes": HEX}       the scalar has these bytes
+ *   {"kind": "no_overlap", "args": [NAME...]}             none of these buffers overlaps any other
+ *   {"kind": "aligned", "args": [NAME...], "bytes": 16}   each starts at a multiple of that address
+ *   {"kind": "holds", "test": EXPRESSION}                 of launch_expr.h
+ *   {"kind": "launch"...}                                 see launch_assumption */
 #pragma once
 
-#include "common/job/launch.h"
+#include "common/variant/overrides.h"
 
 /* Sets the config's parameters in `scope` and works out the launch sizes. Fails on an override that it does
  * not know. Constraints are not checked. */
@@ -19,6 +20,15 @@ bool variant_launch(const struct job *job, const json_t *config, const json_t *o
 /* The size of a __local argument, in the scope that variant_launch set. */
 bool variant_local_bytes(const struct job *job, const json_t *overrides, size_t arg,
                          const struct scope *scope, size_t *out, struct error *err);
+/* The `int` arguments that follow the kernel's own, likewise. */
+struct extra_args {
+    int32_t at[OVERRIDES_MAX_ARGS];
+    size_t count;
+};
+bool variant_args(const struct job *job, const json_t *overrides, const struct scope *scope,
+                  struct extra_args *out, struct error *err);
+/* Whether the test of a "holds" assumption is true of the original launch in `scope`. */
+bool variant_holds(const struct job *job, const json_t *test, const struct scope *scope);
 /* `options`, and then the overrides' own. The caller frees. */
 char *variant_options(const char *options, const json_t *overrides);
 

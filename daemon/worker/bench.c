@@ -76,6 +76,19 @@ static bool set_arg(struct bench *bench, const struct entrant *entrant, size_t i
     return ocl_check(status, ERR_LAUNCH, "clSetKernelArg", err) || FAIL_AT(err, "%s", arg->name);
 }
 
+static bool set_extra_args(const struct bench *bench, const struct entrant *entrant, struct error *err)
+{
+    struct extra_args extra;
+    if (!variant_args(bench->job, entrant->overrides, &entrant->scope, &extra, err))
+        return false;
+    for (size_t i = 0; i < extra.count; i++)
+        if (!ocl_check(
+                clSetKernelArg(entrant->kernel, bench->job->arg_count + i, sizeof(cl_int), &extra.at[i]),
+                ERR_LAUNCH, "setting the variant's own argument", err))
+            return false;
+    return true;
+}
+
 static bool prepare(struct bench *bench, const struct entrant *entrant, struct error *err)
 {
     if (!fit_buffers(bench, &entrant->scope, err))
@@ -84,6 +97,8 @@ static bool prepare(struct bench *bench, const struct entrant *entrant, struct e
     for (size_t i = 0; i < bench->job->arg_count; i++)
         if (!set_arg(bench, entrant, i, &local_bytes, err))
             return false;
+    if (!set_extra_args(bench, entrant, err))
+        return false;
     /* PoCL aborts where other drivers refuse. */
     cl_ulong used = 0, most = bench->device->target.limits[LIMIT_LOCAL_MEM_SIZE];
     clGetKernelWorkGroupInfo(entrant->kernel, bench->device->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof used, &used,

@@ -31,6 +31,7 @@ TEST(overrides_are_expressions_in_the_original_launch)
         {"'global': ['global_y', 'ceil_div(global_x, 8)'], 'local': ['local_y', 'local_x'], "
          "'offset': ['offset_y', 'offset_x']",
          "2: 64 13 1 / 2 16 1 + 0 5 0, 64"},
+        {"'global': ['arg0 + arg1', 'dims']", "2: 65 2 1 / 16 2 1 + 5 0 0, 64"},
         {"'global': ['global_x', 'global_y', 7]", "3: 100 64 7 / 16 2 1 + 5 0 0, 64"},
         {"'local': [1, 1], 'local_bytes': {'tile': '2 * bytes + local_x'}",
          "2: 100 64 1 / 1 1 1 + 5 0 0, 144"},
@@ -52,11 +53,47 @@ TEST(an_override_that_is_not_understood_is_refused)
         {"'global': [-1, 1]", "not positive"},
         {"'global': ['bytes', 1]", "unknown name"},
         {"'global': ['W', 1]", "unknown name"},
+        {"'global': ['arg2', 1]", "unknown name"},
+        {"'args': 3", "does not know"},
         {"'local': [8]", "must have 2 sizes"},
         {"'local': [8, {}]", "a whole number or an expression"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_contains(launch_of(cases[i][0]), cases[i][1]);
+}
+
+TEST(extra_arguments_are_ints)
+{
+    AUTO_JOB *job = make_job(JOB);
+    AUTO_JSON *fitting = object_of("'args': ['global_x', '-arg1', 7]"),
+              *wide = object_of("'args': ['2 ** 31']");
+    struct extra_args extra;
+    assert_true(variant_args(job, fitting, baseline_of(job), &extra, &err));
+    assert_int_equal(extra.count, 3);
+    assert_memory_equal(extra.at, ((int32_t[]){100, -1, 7}), 3 * sizeof(int32_t));
+    assert_false(variant_args(job, wide, baseline_of(job), &extra, &err));
+    assert_contains(err.message, "no int");
+}
+
+TEST(a_test_reads_a_scalar_by_its_type_and_fails_where_it_has_no_value)
+{
+    AUTO_ARENA arena = {0};
+    AUTO_JSON *types = JSON("[s, s, n, s]", "int", "uint", "local");
+    AUTO_JSON *test = json_string("arg0 == -1 and arg1 == 2 ** 32 - 1 and 64 // arg3 == 4");
+    struct launch_args args;
+    assert_true(launch_args_from_json(&arena, types, &args, &err));
+    AUTO_JSON *again = launch_args_to_json(args);
+    assert_true(json_equal(types, again));
+    const struct expr *expr = launch_expr_parse(&arena, test, args, false, &err);
+    struct launch_values values;
+    int32_t ones = -1;
+    assert_false(launch_values_set_arg(&values, args, 0, 2, &ones));
+    assert_true(launch_values_set_arg(&values, args, 0, sizeof ones, &ones));
+    assert_true(launch_values_set_arg(&values, args, 1, sizeof ones, &ones));
+    assert_true(launch_values_set_arg(&values, args, 3, 16, NULL));
+    assert_true(launch_expr_holds(expr, &values));
+    assert_true(launch_values_set_arg(&values, args, 3, 0, NULL));
+    assert_false(launch_expr_holds(expr, &values));
 }
 
 TEST(a_variants_options_follow_the_jobs)
@@ -72,6 +109,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overrides_are_expressions_in_the_original_launch),
         cmocka_unit_test(an_override_that_is_not_understood_is_refused),
+        cmocka_unit_test(extra_arguments_are_ints),
+        cmocka_unit_test(a_test_reads_a_scalar_by_its_type_and_fails_where_it_has_no_value),
         cmocka_unit_test(a_variants_options_follow_the_jobs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
