@@ -77,6 +77,7 @@ static cl_int start(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_
             programs_hook(&table);
             kernels_hook(&table);
             launch_hook(&table);
+            wait_hook(&table);
         }
         if (ledger) {
             queues_hook(&table);

@@ -1,7 +1,6 @@
-/* clEnqueueNDRangeKernel: serve the launch if a variant may run, and otherwise pass it on, perhaps capturing
- * it. */
-#include "client/layer/snapshot.h"
-#include "client/layer/watch.h"
+/* clEnqueueNDRangeKernel and clEnqueueTask: serve the launch if a variant may run, and otherwise pass it on.
+ */
+#include "client/layer/record.h"
 
 /* False for sizes that no job could have. */
 static bool make_range(cl_uint dims, const size_t *offset, const size_t *global, const size_t *local,
@@ -16,105 +15,92 @@ static bool make_range(cl_uint dims, const size_t *offset, const size_t *global,
     return true;
 }
 
-/* What becomes of one launch. */
-struct fate {
-    struct spot *spot;
-    struct site *site;
-    bool is_timed, is_served;
-    bool is_missed;    /* it is to be tuned, if it can be captured */
-    bool is_held_back; /* it has a variant, which must not run if the launch is captured */
+static struct spot *choose(const struct launch *launch, struct choice *choice)
+{
+    struct spot *spot = spot_find(launch->kernel->function, launch->device, &launch->range);
+    if (!spot || (choice->why = kernel_refusal(launch->kernel)))
+        return spot;
+    serve_choose(spot, launch->kernel);
+    *choice = (struct choice){.coverage = spot->offer ? COVERAGE_EXACT : COVERAGE_NONE,
+                              .is_final = !spot->is_missed,
+                              .is_served = spot->offer,
+                              .why = spot->why};
+    return spot;
+}
+
+/* A call as the program made it. */
+struct call {
+    cl_command_queue queue;
+    cl_kernel kernel;
+    bool is_task;
+    cl_uint dims;
+    const size_t *offset, *global, *local;
+    cl_uint wait_count;
+    const cl_event *wait_list;
 };
 
-static void choose(struct spot *spot, struct kernel *kernel)
+static cl_int pass_on(const struct call *call, cl_event *event)
 {
-    if (spot->has_chosen && spot->version == kernel->version)
-        return;
-    serve_choose(spot, kernel);
-    spot->has_chosen = true;
-    spot->version = kernel->version;
-    if (spot->site)
-        watch_args(spot, kernel);
+    if (call->is_task)
+        return next.clEnqueueTask(call->queue, call->kernel, call->wait_count, call->wait_list, event);
+    return clEnqueueNDRangeKernel(call->queue, call->kernel, call->dims, call->offset, call->global,
+                                  call->local, call->wait_count, call->wait_list, event);
 }
 
-static void tell(struct spot *spot, const char *why)
+static cl_int enqueue(const struct call *call, cl_event *event)
 {
-    if (spot->site && why != spot->told && spot->site->capture != CAPTURE_REFUSED)
-        watch_tell(spot->site, spot->told = why);
-}
+    struct launch launch = {kernel_find(call->kernel), call->queue, .wait_count = call->wait_count,
+                            .wait_list = call->wait_list};
+    if (!launch.kernel || !call->queue ||
+        !make_range(call->dims, call->offset, call->global, call->local, &launch.range) ||
+        clGetCommandQueueInfo(call->queue, CL_QUEUE_DEVICE, sizeof launch.device, &launch.device, NULL) !=
+            CL_SUCCESS)
+        return pass_on(call, event);
 
-static bool serve(struct spot *spot, struct kernel *kernel, const struct enqueue *call)
-{
-    choose(spot, kernel);
-    if (serve_launch(spot, kernel, call))
-        return true;
-    tell(spot, spot->why);
-    return false;
-}
-
-/* Points `call->event` at `spare` if the launch is to be timed and the application wants no event. */
-static struct fate try_serving(struct kernel *kernel, cl_device_id device, const struct range *range,
-                               struct enqueue *call, cl_event *spare)
-{
-    struct spot *spot = spot_find(kernel->function, device, range);
-    if (!spot)
-        return (struct fate){0};
-    struct fate fate = {spot, spot->site, spot->site && watch_wants_time(spot->site)};
-    if (fate.is_timed && !call->event)
-        call->event = spare;
-    const char *refusal = kernel_refusal(kernel);
-    if (refusal) {
-        tell(spot, refusal);
-        return fate;
-    }
-    choose(spot, kernel);
-    fate.is_missed = spot->site && spot->is_missed;
-    fate.is_held_back = fate.is_missed && spot->offer;
-    fate.is_served = !fate.is_held_back && serve(spot, kernel, call);
-    return fate;
-}
-
-static cl_int launch(cl_command_queue queue, cl_kernel handle, cl_uint dims, const size_t *offset,
-                     const size_t *global, const size_t *local, cl_uint wait_count, const cl_event *wait_list,
-                     cl_event *event)
-{
-    struct kernel *kernel = kernel_find(handle);
-    struct enqueue call = {queue, wait_count, wait_list, event};
-    struct fate fate = {0};
-    struct range range;
-    cl_device_id device = NULL;
+    pthread_mutex_t *mutex = &launch.kernel->function->mutex;
+    struct choice choice = {0};
+    struct record record = {0};
     AUTO(clReleaseEvent) cl_event spare = NULL;
-    if (kernel && queue && make_range(dims, offset, global, local, &range) &&
-        clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL) == CL_SUCCESS) {
-        pthread_mutex_lock(&kernel->function->mutex);
-        fate = try_serving(kernel, device, &range, &call, &spare);
-        pthread_mutex_unlock(&kernel->function->mutex);
+    pthread_mutex_lock(mutex);
+    struct spot *spot = choose(&launch, &choice);
+    pthread_mutex_unlock(mutex);
+    if (spot && spot->recorder)
+        record_begin(&record, spot->recorder, &launch, &choice);
+    if (record.wants_event && !event)
+        event = &spare;
+    choice.is_served &= !record.wants_original;
+    if (choice.is_served) {
+        pthread_mutex_lock(mutex);
+        serve_choose(spot, launch.kernel);
+        choice.is_served = serve_launch(spot, &launch, event, &choice);
+        choice.why = spot->why;
+        pthread_mutex_unlock(mutex);
     }
-
-    struct site *site = fate.site;
-    struct snapshot *snapshot = fate.is_missed ? snapshot_begin(site, kernel, &range, &call) : NULL;
-    if (fate.is_held_back && !snapshot) {
-        pthread_mutex_lock(&kernel->function->mutex);
-        fate.is_served = serve(fate.spot, kernel, &call);
-        pthread_mutex_unlock(&kernel->function->mutex);
-    }
-    if (snapshot && !call.event)
-        call.event = &spare;
-    cl_int status = fate.is_served ? CL_SUCCESS
-                                   : clEnqueueNDRangeKernel(queue, handle, dims, offset, global, local,
-                                                            wait_count, wait_list, call.event);
-    if (site && status == CL_SUCCESS) {
-        site->launches++;
-        if (fate.is_served)
-            site->tuned_launches++;
-        if (fate.is_timed)
-            watch_time(site, *call.event);
-    }
-    if (snapshot)
-        snapshot_end(snapshot, status == CL_SUCCESS ? *call.event : NULL);
+    cl_int status = choice.is_served ? CL_SUCCESS : pass_on(call, event);
+    if (spot && spot->recorder)
+        record_end(&record, &choice, status == CL_SUCCESS,
+                   status == CL_SUCCESS && record.wants_event ? *event : NULL);
     return status;
+}
+
+static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dims, const size_t *offset,
+                            const size_t *global, const size_t *local, cl_uint wait_count,
+                            const cl_event *wait_list, cl_event *event)
+{
+    return enqueue(&(struct call){queue, kernel, false, dims, offset, global, local, wait_count, wait_list},
+                   event);
+}
+
+/* OpenCL defines a task as a range of one work-item. */
+static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wait_count,
+                           const cl_event *wait_list, cl_event *event)
+{
+    static const size_t one = 1;
+    return enqueue(&(struct call){queue, kernel, true, 1, NULL, &one, &one, wait_count, wait_list}, event);
 }
 
 void launch_hook(cl_icd_dispatch *table)
 {
-    table->clEnqueueNDRangeKernel = launch;
+    table->clEnqueueNDRangeKernel = enqueue_range;
+    table->clEnqueueTask = enqueue_task;
 }

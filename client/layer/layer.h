@@ -22,6 +22,7 @@ extern double allowed_tolerance; /* 0 unless TOLERANCE_VARIABLE gives one */
 void programs_hook(cl_icd_dispatch *table);
 void kernels_hook(cl_icd_dispatch *table);
 void launch_hook(cl_icd_dispatch *table);
+void wait_hook(cl_icd_dispatch *table);
 void queues_hook(cl_icd_dispatch *table);
 void objects_hook(cl_icd_dispatch *table);
 
@@ -85,7 +86,7 @@ struct spot {
     struct spot *next;
     cl_device_id device;
     struct range range;
-    struct site *site; /* NULL without a ledger */
+    struct recorder *recorder; /* NULL without a ledger */
 
     struct offer {
         struct loadout *loadout;
@@ -118,18 +119,9 @@ static inline bool offer_is_final(const struct offer *offer)
 /* Finds or makes it, which may ask the daemon and load variants. NULL if memory ran out. */
 struct spot *spot_find(struct function *function, cl_device_id device, const struct range *range);
 
-/* A call of clEnqueueNDRangeKernel, but for the kernel and its sizes. */
-struct enqueue {
-    cl_command_queue queue;
-    cl_uint wait_count;
-    const cl_event *wait_list;
-    cl_event *event;
-};
-
+struct launch;
+struct choice;
 /* Makes the spot's choice for the kernel's present arguments. */
 void serve_choose(struct spot *spot, struct kernel *kernel);
 /* False, with `why` set, if the application's own kernel must run. */
-bool serve_launch(struct spot *spot, const struct kernel *kernel, const struct enqueue *call);
-
-/* Whether some user event is still unset, so that waiting for a queue might never end. */
-bool queues_may_be_gated(void);
+bool serve_launch(struct spot *spot, const struct launch *launch, cl_event *event, struct choice *choice);

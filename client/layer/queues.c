@@ -1,5 +1,4 @@
-/* Only under `hone run`: has every queue record times without the application seeing it, and follows user
- * events. */
+/* Only under `hone run`: has every queue record times without the application seeing it. */
 #include "client/layer/layer.h"
 
 enum { MOST_PROPERTIES = 32 };
@@ -12,7 +11,6 @@ struct queue {
 };
 
 static struct registry queues = {PTHREAD_RWLOCK_INITIALIZER};
-static atomic_long unset_events;
 
 static cl_command_queue adopt(cl_command_queue handle, struct queue *queue)
 {
@@ -114,25 +112,6 @@ static cl_int release(cl_command_queue handle)
     return next.clReleaseCommandQueue(handle);
 }
 
-static cl_event create_user_event(cl_context context, cl_int *status)
-{
-    cl_event event = next.clCreateUserEvent(context, status);
-    unset_events += event != NULL;
-    return event;
-}
-
-static cl_int set_user_event(cl_event event, cl_int state)
-{
-    cl_int status = next.clSetUserEventStatus(event, state);
-    unset_events -= status == CL_SUCCESS;
-    return status;
-}
-
-bool queues_may_be_gated(void)
-{
-    return unset_events > 0;
-}
-
 void queues_hook(cl_icd_dispatch *table)
 {
     table->clCreateCommandQueue = create;
@@ -141,6 +120,4 @@ void queues_hook(cl_icd_dispatch *table)
     table->clGetEventProfilingInfo = get_time;
     table->clRetainCommandQueue = retain;
     table->clReleaseCommandQueue = release;
-    table->clCreateUserEvent = create_user_event;
-    table->clSetUserEventStatus = set_user_event;
 }

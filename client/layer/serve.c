@@ -1,5 +1,5 @@
 /* Puts a launch before the guard, and launches the variant that it allows. Nothing here allocates. */
-#include "client/layer/watch.h"
+#include "client/layer/launch.h"
 
 /* The guard takes it for granted that each argument is of the job's kind and size. */
 static bool has_kinds_of(const struct job *job, struct kernel *kernel)
@@ -57,16 +57,18 @@ static bool send_args(struct offer *offer, size_t variant, cl_kernel target, con
 
 /* A variant that cannot be launched gives way to the next that the guard allows. If the fault
  * is the application's, its own kernel reports that in the end. */
-bool serve_launch(struct spot *spot, const struct kernel *kernel, const struct enqueue *call)
+bool serve_launch(struct spot *spot, const struct launch *call, cl_event *event, struct choice *choice)
 {
+    const struct kernel *kernel = call->kernel;
     struct offer *offer = spot->offer;
     for (size_t variant = spot->variant; offer && variant + 1 < offer->loadout->count;) {
         const struct loaded *loaded = loadout_get(offer->loadout, variant);
         if (loaded->kernel && send_args(offer, variant, loaded->kernel, kernel) &&
             ocl_enqueue(call->queue, loaded->kernel, &loaded->range, call->wait_count, call->wait_list,
-                        call->event) == CL_SUCCESS) {
-            if (spot->site)
-                watch_served(spot->site, offer, variant);
+                        event) == CL_SUCCESS) {
+            const struct plan *plan = &offer->loadout->config->plan;
+            choice->speedup = variant ? 0 : plan->speedup;
+            choice->bits = plan->variants[variant].bits;
             return true;
         }
         variant = guard_choose_from(offer->loadout->guard, variant + 1, kernel->args, &spot->why);

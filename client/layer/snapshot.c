@@ -1,8 +1,8 @@
 #include "client/layer/snapshot.h"
 
 #include "client/layer/describe.h"
-#include "client/layer/watch.h"
-#include "common/base/clock.h"
+#include "client/layer/record.h"
+#include "client/layer/wait.h"
 #include "common/base/file.h"
 #include "common/variant/config.h"
 
@@ -14,14 +14,12 @@
  * half of the room, and the rest is kept for kernels that have shown that they matter. */
 enum { MOST_CAPTURES = 64, MOST_UNPROVEN_OF_A_KERNEL = 4, ROOM_IN_LAUNCHES = 4 };
 #define PROVEN_SHARE 0.05
-/* Commands may depend on something that the application does only after this launch. */
-#define WAIT_SECONDS 10.0
 
 struct snapshot {
     struct site *site;
     struct kernel *kernel;
     const struct range *range;
-    const struct enqueue *call;
+    const struct launch *call;
 
     bool is_proven;
     bool is_hopeless; /* a later launch would fail in the same way */
@@ -62,25 +60,9 @@ static bool take_room(struct snapshot *snapshot, struct error *err)
            FAIL(err, ERR_LIMIT, "there was no room left to capture it");
 }
 
-/* clWaitForEvents has no deadline. */
-static bool completes(cl_command_queue queue, cl_event event)
+static bool await_turn(const struct launch *call, struct error *err)
 {
-    cl_int state = CL_QUEUED;
-    double deadline = clock_now() + WAIT_SECONDS;
-    clFlush(queue);
-    while (clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) ==
-               CL_SUCCESS &&
-           state > CL_COMPLETE && clock_now() < deadline)
-        usleep(200);
-    return state == CL_COMPLETE;
-}
-
-static bool await_turn(const struct enqueue *call, struct error *err)
-{
-    AUTO(clReleaseEvent) cl_event marker = NULL;
-    return (clEnqueueMarkerWithWaitList(call->queue, call->wait_count, call->wait_list, &marker) ==
-                CL_SUCCESS &&
-            completes(call->queue, marker)) ||
+    return wait_for_turn(call) ||
            FAIL(err, ERR_TIMEOUT, "the commands before it did not end in time to capture it");
 }
 
@@ -145,15 +127,16 @@ static bool save_contents(struct snapshot *snapshot, const char *key, struct err
 static void note_overlaps(const struct snapshot *snapshot)
 {
     pthread_mutex_lock(&snapshot->kernel->function->mutex);
-    watch_overlaps(snapshot->site, snapshot->kernel);
+    record_overlaps(snapshot->site, snapshot->kernel);
     pthread_mutex_unlock(&snapshot->kernel->function->mutex);
 }
 
 static bool save_inputs(void *argument, struct error *err)
 {
     struct snapshot *snapshot = argument;
-    if (queues_may_be_gated())
-        return FAIL(err, ERR_FAILED, "a user event was pending at each launch, so none could be captured");
+    const char *refusal = wait_refusal();
+    if (refusal)
+        return FAIL(err, ERR_FAILED, "no launch could be captured: %s", refusal);
     snapshot->is_hopeless = true;
     if (!describe_args(snapshot->kernel, &snapshot->description, err) || !take_room(snapshot, err))
         return false;
@@ -171,7 +154,7 @@ static bool can_expect_outputs(const struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->kernel->function->arg_count; i++)
         if (snapshot->site->traits[i] & TRAIT_OVERLAPS)
             return false;
-    return completes(snapshot->call->queue, snapshot->launch);
+    return wait_for_event(snapshot->call->queue, snapshot->launch);
 }
 
 /* A launch that changed nothing could not tell a right variant from a wrong one. A later one may do. */
@@ -224,7 +207,7 @@ static bool remove_files(void *folder, struct error *err)
 static void finish(struct snapshot *snapshot, const char *failure)
 {
     if (failure) {
-        watch_tell(snapshot->site, failure);
+        record_reason(snapshot->site, failure);
         if (snapshot->folder)
             guarded(remove_files, snapshot->folder);
         ledger->captured_bytes -= snapshot->room;
@@ -239,7 +222,7 @@ static void finish(struct snapshot *snapshot, const char *failure)
 }
 
 struct snapshot *snapshot_begin(struct site *site, struct kernel *kernel, const struct range *range,
-                                const struct enqueue *call)
+                                const struct launch *call)
 {
     uint64_t missed = ++site->missed;
     bool is_proven;
@@ -247,7 +230,7 @@ struct snapshot *snapshot_begin(struct site *site, struct kernel *kernel, const 
     if ((missed & (missed - 1)) || site->capture != CAPTURE_NONE || site->is_catch_all || !*site->key.hex)
         return NULL;
     if (!is_worth_trying(site, &is_proven)) {
-        watch_tell(site, "too many other launches had been captured");
+        record_reason(site, "too many other launches had been captured");
         return NULL;
     }
     struct snapshot *snapshot = malloc(sizeof *snapshot);

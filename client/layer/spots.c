@@ -2,7 +2,7 @@
  * daemon for the jobs behind the kernel's results, and looks up those that have the launch's sizes. So the
  * shape is the one that was tuned, and the job's problem tells the guard which scalars were steady. */
 #include "client/core/client.h"
-#include "client/layer/layer.h"
+#include "client/layer/record.h"
 #include "common/base/clock.h"
 
 enum { MOST_SPOTS = 4096 };
@@ -20,6 +20,7 @@ struct shelf {
     struct range *ranges;
     char *trouble;   /* why they could not be had */
     double retry_at; /* when to ask again, if the daemon did not answer; else 0 */
+    struct recorder *recorder;
     struct spot overflow;
 };
 
@@ -101,6 +102,8 @@ static struct shelf *find_shelf(struct function *function, cl_device_id device)
         function->shelves = shelf;
     }
     fill_shelf(shelf, function);
+    if (ledger && !shelf->recorder)
+        shelf->recorder = recorder_new(function, &shelf->target);
     return shelf;
 }
 
@@ -214,14 +217,6 @@ static void stock(struct spot *spot, const struct function *function, const stru
     spot->lack = lack;
 }
 
-static struct site *site_of(const struct function *function, const struct shelf *shelf,
-                            const struct range *range)
-{
-    return ledger
-               ? ledger_site(ledger, function->name, function->key, shelf->target.hash, range, sizeof *range)
-               : NULL;
-}
-
 struct search {
     struct function *function;
     cl_device_id device;
@@ -240,14 +235,13 @@ static bool add_spot(void *argument, struct error *err)
         is_tuned |= memcmp(&shelf->ranges[i], search->range, sizeof *search->range) == 0;
     if (function->spot_count >= MOST_SPOTS && !is_tuned) {
         if (!shelf->overflow.lack)
-            shelf->overflow = (struct spot){.site = site_of(function, shelf, NULL),
+            shelf->overflow = (struct spot){.recorder = shelf->recorder,
                                             .lack = str_dup("it is launched at too many different sizes")};
         search->made = &shelf->overflow;
         return true;
     }
     struct spot *spot = NEW(struct spot);
-    *spot = (struct spot){*search->bucket, search->device, *search->range,
-                          site_of(function, shelf, search->range)};
+    *spot = (struct spot){*search->bucket, search->device, *search->range, shelf->recorder};
     stock(spot, function, shelf);
     function->spot_count++;
     search->made = *search->bucket = spot;
@@ -292,6 +286,7 @@ void function_free(struct function *function)
     for (struct shelf *shelf = function->shelves, *after; shelf; shelf = after) {
         after = shelf->next;
         json_decref(shelf->results);
+        recorder_free(shelf->recorder);
         free(shelf->ranges);
         free(shelf->trouble);
         free(shelf->overflow.lack);

@@ -1,6 +1,7 @@
-#include "client/layer/watch.h"
+#include "client/layer/record.h"
 
 #include "client/layer/objects.h"
+#include "client/layer/snapshot.h"
 #include "common/base/clock.h"
 
 #include <stdio.h>
@@ -10,7 +11,7 @@
 enum { TIMED_AT_FIRST = 16, TIMED_STEP = 127 };
 #define LAST_CALLBACKS_SECONDS 0.05
 
-void watch_overlaps(struct site *site, struct kernel *kernel)
+void record_overlaps(struct site *site, struct kernel *kernel)
 {
     const struct given *args = kernel->args;
     for (size_t i = 0; i < kernel->function->arg_count; i++) {
@@ -28,37 +29,8 @@ void watch_overlaps(struct site *site, struct kernel *kernel)
     }
 }
 
-/* A scalar that differs from one that an earlier run held steady is not steady either. Otherwise a seed from
- * the clock would be tuned on every run, and served on none. */
-static void compare_with_results(const struct spot *spot, const struct kernel *kernel)
+static void note_args(struct site *site, struct kernel *kernel)
 {
-    for (size_t o = 0; o < spot->offer_count; o++) {
-        const struct plan *plan = &spot->offers[o].loadout->config->plan;
-        const struct job *job = plan->question.job;
-        for (size_t i = 0; i < job->arg_count; i++) {
-            const struct given *given = &kernel->args[i];
-            unsigned char bytes[JOB_MAX_VALUE_BYTES];
-            struct error ignored;
-            if (job->args[i].kind == ARG_VALUE && arg_is_derived(job, i) && !kernel->slots[i].is_null &&
-                given->size == job->args[i].type.size &&
-                arg_value(job, i, plan->variants->scope, bytes, &ignored) &&
-                memcmp(bytes, given->bytes, given->size) != 0)
-                spot->site->traits[i] |= TRAIT_VARIES;
-        }
-    }
-}
-
-/* So that tuning with a tolerance starts from what the exact tuning had learnt, and is needed only once. */
-static void adopt_unsteady(struct site *site, const struct job *job)
-{
-    for (size_t i = 0; i < job->arg_count; i++)
-        if (job->args[i].kind == ARG_VALUE && !job->args[i].specialize)
-            site->traits[i] |= TRAIT_VARIES;
-}
-
-void watch_args(const struct spot *spot, struct kernel *kernel)
-{
-    struct site *site = spot->site;
     for (size_t i = 0; i < kernel->function->arg_count; i++) {
         const struct given *given = &kernel->args[i];
         if (!given->is_set || kernel->slots[i].is_null || (site->traits[i] & TRAIT_VARIES))
@@ -68,31 +40,25 @@ void watch_args(const struct spot *spot, struct kernel *kernel)
             site->traits[i] |= TRAIT_VARIES;
     }
     if (site->capture == CAPTURE_UNDER_WAY || site->capture == CAPTURE_DONE)
-        watch_overlaps(site, kernel);
-    if (!spot->is_missed || site->capture != CAPTURE_NONE)
-        return;
-    if (spot->offer)
-        adopt_unsteady(site, offer_job(spot->offer));
-    else
-        compare_with_results(spot, kernel);
+        record_overlaps(site, kernel);
 }
 
-void watch_served(struct site *site, const struct offer *offer, size_t variant)
+static void note_served(struct site *site, const struct choice *choice)
 {
-    const struct plan *plan = &offer->loadout->config->plan;
-    if (!variant)
-        atomic_store_explicit(&site->speedup, plan->speedup, memory_order_relaxed);
-    enum bits seen = site->bits, worst = bits_worst(seen, plan->variants[variant].bits);
+    site->tuned_launches++;
+    if (choice->speedup > 0)
+        atomic_store_explicit(&site->speedup, choice->speedup, memory_order_relaxed);
+    enum bits seen = site->bits, worst = bits_worst(seen, choice->bits);
     while (worst != seen && !atomic_compare_exchange_weak(&site->bits, &seen, worst))
         worst = bits_worst(seen, worst);
 }
 
-void watch_tell(struct site *site, const char *why)
+void record_reason(struct site *site, const char *why)
 {
     snprintf(site->why, sizeof site->why, "%s", why);
 }
 
-bool watch_wants_time(const struct site *site)
+static bool wants_time(const struct site *site)
 {
     uint64_t launches = site->launches;
     return launches < TIMED_AT_FIRST || launches % TIMED_STEP == 0;
@@ -122,7 +88,7 @@ static void await_callbacks(void)
         usleep(500);
 }
 
-void watch_time(struct site *site, cl_event event)
+static void time_launch(struct site *site, cl_event event)
 {
     static atomic_flag has_handler = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&has_handler))
@@ -130,4 +96,53 @@ void watch_time(struct site *site, cl_event event)
     awaited++;
     if (clSetEventCallback(event, CL_COMPLETE, add_time, site) != CL_SUCCESS)
         awaited--;
+}
+
+struct recorder {
+    const struct function *function;
+    struct hash target;
+};
+
+struct recorder *recorder_new(const struct function *function, const struct target *target)
+{
+    return mem_dup(&(struct recorder){function, target->hash}, sizeof(struct recorder));
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    free(recorder);
+}
+
+void record_begin(struct record *out, struct recorder *recorder, const struct launch *launch,
+                  const struct choice *choice)
+{
+    const struct function *function = recorder->function;
+    struct site *site = ledger_site(ledger, function->name, function->key, recorder->target, &launch->range,
+                                    sizeof launch->range);
+    *out = (struct record){.site = site, .is_timed = site && wants_time(site)};
+    if (site && choice->why && site->capture != CAPTURE_REFUSED && !site->launches)
+        record_reason(site, choice->why);
+    if (site && !kernel_refusal(launch->kernel)) {
+        note_args(site, launch->kernel);
+        if (choice->coverage != COVERAGE_EXACT || !choice->is_final)
+            out->snapshot = snapshot_begin(site, launch->kernel, &launch->range, launch);
+    }
+    out->wants_original = out->snapshot;
+    out->wants_event = out->is_timed || out->snapshot;
+}
+
+void record_end(struct record *record, const struct choice *choice, bool is_enqueued, cl_event event)
+{
+    struct site *site = record->site;
+    if (site && is_enqueued) {
+        site->launches++;
+        if (choice->is_served)
+            note_served(site, choice);
+        else if (choice->coverage == COVERAGE_EXACT && choice->why)
+            record_reason(site, choice->why);
+        if (record->is_timed)
+            time_launch(site, event);
+    }
+    if (record->snapshot)
+        snapshot_end(record->snapshot, event);
 }
