@@ -20,6 +20,8 @@ void result_row_clear(struct result_row *result)
         free(result->variants[i].source);
     }
     json_decref(result->changes);
+    json_decref(result->ranged);
+    json_decref(result->raced);
     *result = (struct result_row){0};
 }
 
@@ -39,32 +41,55 @@ static bool put_variant(struct store *store, int64_t result_id, size_t rank,
     return sql_run(
         store, err,
         "INSERT INTO variant (result_id, rank, config, assumptions, overrides, bits, for_release, launch,"
-        " load_ms, checksum, source, binary) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
-        "iijJJsiJdssb", result_id, (int64_t)rank, variant->config, variant->assumptions, overrides,
+        " load_ms, checksum, source, binary, any_size)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?)",
+        "iijJJsiJdssbi", result_id, (int64_t)rank, variant->config, variant->assumptions, overrides,
         bits_name(variant->bits),
         (int64_t)released_can_launch(variant->config, overrides, variant->assumptions), variant->launch,
-        variant->load_ms, checksum.hex, variant->source, variant->binary);
+        variant->load_ms, checksum.hex, variant->source, variant->binary, (int64_t)variant->any_size);
+}
+
+static bool put_raced(struct store *store, int64_t result_id, const json_t *row, struct error *err)
+{
+    return sql_run(store, err,
+                   "INSERT INTO raced (result_id, watcher, class, rank, speedup) VALUES (?, -1, ?, ?, ?)"
+                   " ON CONFLICT DO UPDATE SET speedup = min(speedup, excluded.speedup)",
+                   "ijid", result_id, json_object_get(row, "class"), json_get_int(row, "rank"),
+                   json_get_number(row, "speedup"));
+}
+
+static bool index_result(struct store *store, int64_t id, struct error *err)
+{
+    return sql_run(store, err,
+                   "UPDATE result SET scale = problem_scale(problem), global = " SQL_BASELINE_GLOBAL ","
+                   " breadth = (SELECT count(DISTINCT class) FROM raced JOIN variant USING (result_id, rank)"
+                   "  WHERE result_id = ?1 AND any_size AND speedup > 1) WHERE id = ?1",
+                   "i", id);
 }
 
 bool store_put_result(struct store *store, const struct result_row *result, struct error *err)
 {
     assert(result->variant_count && result->variant_count <= RESULT_MAX_VARIANTS);
     if (!store_drop_result(store, &result->key, err) ||
-        !sql_run(store, err,
-                 "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id,"
-                 " study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
-                 " bits, drop_in, tolerance, confirmed_at)"
-                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, " SQL_NOW ")",
-                 KEY_TYPES "sinnddddJsid", KEY_VALUES(&result->key), result->shape, result->kernel_id,
-                 result->study_id, result->job_id, result->baseline_ms, result->baseline_spread,
-                 result->best_ms, result->best_spread, result->changes, bits_name(result->bits),
-                 (int64_t)result->drop_in, result->tolerance))
+        !sql_run(
+            store, err,
+            "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id,"
+            " study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
+            " bits, drop_in, tolerance, unfinished, silent, ranged, confirmed_at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull(?, '[]'), " SQL_NOW ")",
+            KEY_TYPES "sinnddddJsidiiJ", KEY_VALUES(&result->key), result->shape, result->kernel_id,
+            result->study_id, result->job_id, result->baseline_ms, result->baseline_spread, result->best_ms,
+            result->best_spread, result->changes, bits_name(result->bits), (int64_t)result->drop_in,
+            result->tolerance, (int64_t)result->unfinished, (int64_t)result->is_silent, result->ranged))
         return false;
     int64_t id = sqlite3_last_insert_rowid(store->db);
     for (size_t rank = 0; rank < result->variant_count; rank++)
         if (!put_variant(store, id, rank, &result->variants[rank], err))
             return false;
-    return true;
+    for (size_t i = 0; i < json_array_size(result->raced); i++)
+        if (!put_raced(store, id, json_array_get(result->raced, i), err))
+            return false;
+    return index_result(store, id, err);
 }
 
 json_t *store_result_configs(struct store *store, const struct result_key *key, struct error *err)

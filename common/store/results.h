@@ -21,6 +21,9 @@ struct variant_row {
     double load_ms;
     json_t *overrides; /* NULL for those of a variant of hone 0.1 with this config */
     enum bits bits;
+    /* Right for every launch of the original kernel that meets its assumptions, and launched as its overrides
+     * alone say. Any other variant is served only for its job's problem. */
+    bool any_size;
 };
 
 struct result_row {
@@ -36,8 +39,12 @@ struct result_row {
      * tolerance that the program's user must then have asked for: 0 if it keeps the bits. */
     bool drop_in;
     double tolerance;
+    bool unfinished; /* its search was cut short by time or trials */
+    bool is_silent;  /* the kernel is known not to print */
+    json_t *ranged;  /* the positions of the arguments in its size classes; may be NULL */
+    json_t *raced;   /* [{"class", "rank", "speedup"}] from its final race; may be NULL */
 };
-/* Frees the changes and the variants' JSON and sources. */
+/* Frees its JSON, and the variants' JSON and sources. */
 void result_row_clear(struct result_row *result);
 
 /* Replaces any result under the same key. */

@@ -160,6 +160,11 @@ bool sql_run(struct store *store, struct error *err, const char *sql, const char
     return rows_ok(&rows, err);
 }
 
+bool sql_script(struct store *store, const char *sql, struct error *err)
+{
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || sql_fail(store, err);
+}
+
 bool sql_int(struct store *store, int64_t *out, struct error *err, const char *sql, const char *types, ...)
 {
     START(rows);

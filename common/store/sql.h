@@ -15,6 +15,10 @@
 #include <sqlite3.h>
 
 #define SQL_NOW "((julianday('now') - 2440587.5) * 86400)"
+/* The `global` of a row of `result`. */
+#define SQL_BASELINE_GLOBAL                                                                                 \
+    "(SELECT json_extract(launch, '$.global') FROM main.variant WHERE result_id = result.id ORDER BY rank " \
+    "DESC)"
 
 struct store {
     sqlite3 *db;
@@ -24,7 +28,7 @@ struct store {
         sqlite3_stmt *statement;
     } * prepared;
     size_t prepared_count;
-    bool is_viewed; /* at schema 1, and read through store_view_as_migrated */
+    bool is_viewed; /* at an earlier schema, and read through store_view_as_migrated */
 };
 
 struct rows {
@@ -51,6 +55,8 @@ json_t *row_json(const struct rows *rows, int column);
 json_t *row_object(const struct rows *rows);
 
 bool sql_run(struct store *store, struct error *err, const char *sql, const char *types, ...);
+/* Several statements, without parameters. This `sql` need not be a literal. */
+bool sql_script(struct store *store, const char *sql, struct error *err);
 /* The first column of the first row, or 0 if there is none. */
 bool sql_int(struct store *store, int64_t *out, struct error *err, const char *sql, const char *types, ...);
 /* An array with a row_object for each row. */

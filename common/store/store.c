@@ -2,6 +2,7 @@
 #include "common/store/sql.h"
 
 #include "common/base/file.h"
+#include "common/store/older.h"
 #include "common/store/unexamined.h"
 
 #include <errno.h>
@@ -19,12 +20,10 @@ static const char *const migrations[] = {
     (const char[]){
 #include "002_described_variants.sql.inc"
     },
+    (const char[]){
+#include "003_any_size.sql.inc"
+    },
 };
-
-static bool execute(struct store *store, const char *sql, struct error *err)
-{
-    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || sql_fail(store, err);
-}
 
 static struct store *connect_to(const char *path, int flags, int patience_ms, struct error *err)
 {
@@ -62,14 +61,14 @@ static bool migrate(struct store *store, size_t version, struct error *err)
 {
     if (version == COUNT(migrations))
         return true;
-    if (!execute(store, "BEGIN IMMEDIATE", err))
+    if (!sql_script(store, "BEGIN IMMEDIATE", err))
         return false;
     for (size_t i = version; i < COUNT(migrations); i++)
-        if (!execute(store, migrations[i], err))
+        if (!sql_script(store, migrations[i], err))
             return false;
     AUTO(free) char *end = str_format("PRAGMA user_version = %zu; PRAGMA application_id = %d; COMMIT",
                                       COUNT(migrations), APPLICATION_ID);
-    return (version != RELEASED_SCHEMA || store_screen(store, 0, err)) && execute(store, end, err);
+    return (version != RELEASED_SCHEMA || store_screen(store, 0, err)) && sql_script(store, end, err);
 }
 
 static bool check_local(const char *path, struct error *err)
@@ -107,11 +106,11 @@ struct store *store_open_writer(const char *path, struct error *err)
      * pages, and so grow with them. FULL, since a trial's start must be on disk before it can take the
      * machine down. */
     bool ready =
-        execute(store,
-                "PRAGMA page_size = 16384; PRAGMA cache_size = -2048;"
-                "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
-                "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
-                err) &&
+        sql_script(store,
+                   "PRAGMA page_size = 16384; PRAGMA cache_size = -2048;"
+                   "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
+                   "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+                   err) &&
         migrate(store, version, err);
     return ready ? TAKE(store) : NULL;
 }
@@ -126,15 +125,13 @@ struct store *store_open_reader(const char *path, double patience, struct error 
         connect_to(path, SQLITE_OPEN_READONLY, (int)(1e3 * patience), err);
     size_t version;
     /* The pages of a lookup's binaries pass through the cache. A small one stays in the processor's. */
-    if (!store || !read_version(store, &version, err) || !execute(store, "PRAGMA cache_size = -512", err))
+    if (!store || !read_version(store, &version, err) || !sql_script(store, "PRAGMA cache_size = -512", err))
         return NULL;
-    if (version == RELEASED_SCHEMA)
-        return store_view_as_migrated(store, err) ? TAKE(store) : NULL;
-    if (version == COUNT(migrations))
-        return TAKE(store);
-    error_set(err, version ? ERR_STORE : ERR_NOT_FOUND,
-              "%s: has an older schema: start honed once to upgrade it", path);
-    return NULL;
+    if (!version) {
+        error_set(err, ERR_NOT_FOUND, "%s: has no tables yet", path);
+        return NULL;
+    }
+    return version == COUNT(migrations) || store_view_as_migrated(store, version, err) ? TAKE(store) : NULL;
 }
 
 struct store *store_open_empty(struct error *err)

@@ -1,19 +1,12 @@
 #include "common/store/unexamined.h"
 
+#include "common/store/problem.h"
 #include "common/store/released.h"
 #include "common/store/screen.h"
 #include "common/store/sql.h"
 
 #include <assert.h>
 
-/* The enum screening of the row of `result`, and what follows from it. */
-#define SCREENING                                                                                      \
-    "(SELECT ifnull(max(screen(j.document, s.files, v.config, v.assumptions, v.launch, v.source)), 0)" \
-    " FROM main.variant v LEFT JOIN job j ON j.id = result.job_id"                                     \
-    " LEFT JOIN source s ON s.id = j.source_id WHERE v.result_id = result.id)"
-#define IS_DROP_IN " IN (0, 2)"
-#define IS_UNEXAMINED " >= 2"
-#define IS_WITHHELD " = 4"
 static_assert(SCREEN_AS_WRITTEN == 0 && SCREEN_CLEAR == 2 && SCREEN_WITHHELD == 4,
               "the SQL has these numbers");
 
@@ -44,10 +37,18 @@ static void call_released_overrides(sqlite3_context *context, int count, sqlite3
     sqlite3_result_text(context, json_compact(overrides), -1, free);
 }
 
+static void call_problem_scale(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    assert(count == 1);
+    const char *problem = (const char *)sqlite3_value_text(values[0]);
+    sqlite3_result_double(context, problem ? problem_scale(problem) : 0);
+}
+
 void store_add_functions(struct store *store)
 {
     int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
     sqlite3_create_function(store->db, "screen", 6, flags, NULL, call_screen, NULL, NULL);
+    sqlite3_create_function(store->db, "problem_scale", 1, flags, NULL, call_problem_scale, NULL, NULL);
     sqlite3_create_function(store->db, "released_overrides", 1, flags, NULL, call_released_overrides, NULL,
                             NULL);
 }
@@ -56,27 +57,10 @@ bool store_screen(struct store *store, int64_t result_id, struct error *err)
 {
     return sql_run(store, err,
                    "UPDATE result SET (drop_in, unexamined, withheld) ="
-                   " (SELECT found" IS_DROP_IN ", found" IS_UNEXAMINED ", found" IS_WITHHELD
-                   "  FROM (SELECT " SCREENING " AS found))"
+                   " (SELECT found" SQL_IS_DROP_IN ", found" SQL_IS_UNEXAMINED ", found" SQL_IS_WITHHELD
+                   "  FROM (SELECT " SQL_SCREENING " AS found))"
                    " WHERE id BETWEEN ?1 AND iif(?1, ?1, 1 << 62)",
                    "i", result_id);
-}
-
-/* A temporary view hides the table of its name. */
-bool store_view_as_migrated(struct store *store, struct error *err)
-{
-    store->is_viewed = true;
-    return sql_run(store, err, "PRAGMA temp_store = MEMORY", "") &&
-           sql_run(store, err, "CREATE TEMP VIEW trial AS SELECT *, NULL AS bits FROM main.trial", "") &&
-           sql_run(store, err,
-                   "CREATE TEMP VIEW variant AS SELECT *, released_overrides(config) AS overrides,"
-                   " NULL AS bits, 1 AS for_release FROM main.variant",
-                   "") &&
-           sql_run(store, err,
-                   "CREATE TEMP VIEW result AS SELECT *, NULL AS bits, 0.0 AS tolerance, NULL AS "
-                   "obstacle, " SCREENING IS_DROP_IN " AS drop_in, " SCREENING IS_UNEXAMINED
-                   " AS unexamined, " SCREENING IS_WITHHELD " AS withheld FROM main.result",
-                   "");
 }
 
 json_t *store_unexamined(struct store *store, struct error *err)

@@ -8,8 +8,6 @@
 void store_add_functions(struct store *store);
 /* Screens one result, or with 0 all. */
 bool store_screen(struct store *store, int64_t result_id, struct error *err);
-/* Makes a database at schema 1 read as it will once it is migrated, to this connection. Writes nothing. */
-bool store_view_as_migrated(struct store *store, struct error *err);
 
 /* [{"owner", "job", "target", "problem", "results", "withheld", "examiner"}], the most pressing first.
  * "results" has the ids of those with that job, target and problem. "target" is a hash, and "examiner" a
@@ -24,6 +22,18 @@ bool store_set_obstacle(struct store *store, const json_t *ids, const struct err
                         struct error *err);
 /* Lets a result stand as it is, now examined. Of `found`, takes the bits, `drop_in` and `tolerance`. */
 bool store_set_examined(struct store *store, int64_t id, const struct result_row *found, struct error *err);
+
+/* The enum screening of the row of `result`, and what follows from it. */
+#define SQL_SCREENING                                                                                  \
+    "(SELECT ifnull(max(screen(j.document, s.files, v.config, v.assumptions, v.launch, v.source)), 0)" \
+    " FROM main.variant v LEFT JOIN job j ON j.id = result.job_id"                                     \
+    " LEFT JOIN source s ON s.id = j.source_id WHERE v.result_id = result.id)"
+#define SQL_IS_DROP_IN " IN (0, 2)"
+#define SQL_IS_UNEXAMINED " >= 2"
+#define SQL_IS_WITHHELD " = 4"
+#define SQL_SCREENED_COLUMNS                                                     \
+    SQL_SCREENING SQL_IS_DROP_IN " AS drop_in, " SQL_SCREENING SQL_IS_UNEXAMINED \
+                                 " AS unexamined, " SQL_SCREENING SQL_IS_WITHHELD " AS withheld"
 
 /* An SQL expression on the result `r`: why it is not served, or NULL. */
 #define SQL_WHY_WITHHELD                                                                                 \
