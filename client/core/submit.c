@@ -63,15 +63,12 @@ static void data_clear(struct data *data)
     json_decref(data->hashes);
 }
 
-static bool add_fill(struct data *data, const struct outgoing *outgoing, const struct fill *fill,
-                     struct error *err)
+static bool add_file(struct data *data, const struct outgoing *outgoing, const char *name, struct error *err)
 {
-    if (fill->kind != FILL_FILE || json_object_get(data->hashes, fill->file))
-        return true;
-    const json_t *held = json_object_get(outgoing->held, fill->file);
+    const json_t *held = json_object_get(outgoing->held, name);
     struct mapping bytes = {(const unsigned char *)json_string_value(held), json_string_length(held)};
     if (!held) {
-        AUTO(free) char *path = path_join(outgoing->folder, fill->file);
+        AUTO(free) char *path = path_join(outgoing->folder, name);
         if (!file_map(path, &bytes, err))
             return FAIL(err, ERR_BAD_JOB, "%s: a data file cannot be read: %s", outgoing->job->name,
                         err->message);
@@ -79,7 +76,7 @@ static bool add_fill(struct data *data, const struct outgoing *outgoing, const s
     }
     struct hash hash = hash_bytes(bytes.data, bytes.size);
     PUSH(data->files, data->count) = (struct data_file){hash, bytes};
-    json_object_set_new(data->hashes, fill->file, json_string(hash.hex));
+    json_object_set_new(data->hashes, name, json_string(hash.hex));
     return true;
 }
 
@@ -90,9 +87,9 @@ bool client_submit(struct client *client, const struct outgoing *outgoing, doubl
     if (!job_key_is_complete(job, err))
         return FAIL_AT(err, "%s: cannot be tuned", job->name);
     SCOPED(data_clear) struct data data = {json_object()};
-    for (size_t i = 0; i < job->arg_count; i++)
-        if (!add_fill(&data, outgoing, &job->args[i].fill, err) ||
-            !add_fill(&data, outgoing, &job->args[i].expect, err))
+    AUTO_JSON *names = job_data_files(job);
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        if (!add_file(&data, outgoing, json_object_iter_key(at), err))
             return false;
     json_t *parameters = JSON("{s:o, s:O, s:O, s:O, s:O, s:b}", "name", json_from_text(job->name), "job",
                               job->document, "files", job->files, "data", data.hashes, "settings",

@@ -110,5 +110,9 @@ struct hash job_fingerprint(const struct job *job, const json_t *data)
         add_fill(&out, &job->args[i].fill, data);
         add_fill(&out, &job->args[i].expect, data);
     }
+    for (const struct job_sample *sample = job->samples + 1; sample < job->samples + job->sample_count;
+         sample++)
+        buf_printf(&out, "\nsample %a %s %s", sample->weight, hash_json(sample->problem).hex,
+                   job_fingerprint(sample->job, data).hex);
     return hash_bytes(out.data, out.size);
 }

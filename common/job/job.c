@@ -17,7 +17,7 @@ const char *const device_limit_names[LIMIT_COUNT] = {
 static const char *const *const job_keys =
     WORDS("source", "kernel", "options", "problem", "args", "parameters", "baseline", "constraints", "global",
           "local", "offset", "visible", "unroll", "specialize", "restructure", "tolerance", "captured",
-          "environment", "budget", "timeout", "$schema");
+          "environment", "budget", "timeout", "samples", "ranged", "$schema");
 
 struct paths {
     const char **names;
@@ -107,7 +107,8 @@ static bool read_job(struct reader *reader, json_t *document, struct source_file
            read_text(reader, json_object_get(document, "kernel"), "kernel", &reader->job->kernel) &&
            read_options(reader, document) && read_parameters(reader, document) &&
            read_problems(reader, document) && read_args(reader, document) && read_launch(reader, document) &&
-           read_tuning(reader, document) && (!files || assemble(reader, &paths, files));
+           read_tuning(reader, document) && read_samples(reader, document) &&
+           (!files || assemble(reader, &paths, files));
 }
 
 struct job *job_from_json(const char *name, json_t *document, struct source_files *files, struct error *err)
@@ -142,10 +143,39 @@ void job_free(struct job *job)
 {
     if (!job)
         return;
+    for (size_t i = 1; i < job->sample_count; i++) {
+        job_free((struct job *)job->samples[i].job);
+        json_decref(job->samples[i].problem);
+    }
     source_free(job->source);
     json_decref(job->document);
     json_decref(job->files);
     json_decref(job->problems);
     arena_clear(&job->arena);
     free(job);
+}
+
+json_t *job_data_files(const struct job *job)
+{
+    json_t *names = JSON("{}");
+    for (size_t sample = 0; sample < job->sample_count; sample++) {
+        const struct arg *args = job->samples[sample].job->args;
+        for (const struct arg *arg = args; arg < args + job->arg_count; arg++) {
+            if (arg->fill.file)
+                json_object_set_new(names, arg->fill.file, json_true());
+            if (arg->expect.file)
+                json_object_set_new(names, arg->expect.file, json_true());
+        }
+    }
+    return names;
+}
+
+double job_mean_ms(const struct job *job, const double *sample_ms)
+{
+    double sum = 0, weights = 0;
+    for (size_t i = 0; i < job->sample_count; i++) {
+        sum += job->samples[i].weight * sample_ms[i];
+        weights += job->samples[i].weight;
+    }
+    return sum / weights;
 }

@@ -15,6 +15,7 @@ enum {
     JOB_MAX_PROBLEMS = 256,
     JOB_MAX_PROBLEM_NAMES = 128,
     JOB_MAX_CONSTRAINTS = 1024,
+    JOB_MAX_SAMPLES = 8,        /* with the job's own launch */
     JOB_MAX_VALUE_BYTES = 4096, /* of one element or by-value argument */
 };
 
@@ -48,6 +49,7 @@ struct arg {
     enum arg_kind kind;
     struct type type; /* of the value, or of one element or pixel */
     bool specialize;
+    bool ranged; /* its value is part of a launch's size class */
 
     const struct expr *count;         /* BUFFER, LOCAL: in elements */
     const struct expr *const *values; /* VALUE: one for each lane, unless `bytes` is set */
@@ -71,6 +73,12 @@ struct arg {
 static inline bool arg_has_contents(const struct arg *arg)
 {
     return arg->kind == ARG_BUFFER || arg->kind == ARG_IMAGE;
+}
+
+static inline bool arg_is_integer(const struct arg *arg)
+{
+    return arg->kind == ARG_VALUE && !arg->type.is_struct && arg->type.lane_count == 1 &&
+           !scalar_is_float(arg->type.lanes[0].scalar);
 }
 
 struct parameter {
@@ -100,6 +108,15 @@ enum transform {
 /* Ends in NULL. */
 extern const char *const transform_names[TRANSFORM_COUNT + 1];
 
+/* One of the launches that a kernel is checked and timed on. */
+struct job_sample {
+    /* Has the parameters, the problem's names and the kinds of argument of the job that owns it, so that
+     * their scopes have the same slots. Has no source or key, unless it is that job. */
+    const struct job *job;
+    double weight;
+    json_t *problem; /* the values that replace the task's; may be NULL. See sample_scope. */
+};
+
 struct job {
     const char *name; /* the file's, for messages */
     json_t *document; /* in hone's own format, even if the file was T1 */
@@ -127,6 +144,9 @@ struct job {
     size_t dims;
     const struct expr *global[3], *local[3], *offset[3]; /* NULL where left out */
 
+    struct job_sample samples[JOB_MAX_SAMPLES]; /* the first is the job itself, with weight 1 */
+    size_t sample_count;
+
     const struct unroll_rule *unroll; /* the last one has a NULL `loop` */
     size_t unroll_count;
     unsigned restructure;  /* a bit for each transform to try */
@@ -142,8 +162,8 @@ struct job {
     /* The source, the kernel's name, the options and the environment. */
     struct hash key;
     /* What a served result depends on besides: arguments without their contents, launch expressions,
-     * tolerance, `captured` and the baseline. Not ranges, constraints, problems, budgets, spelling or
-     * spacing. */
+     * tolerance, `captured` and the baseline. Not ranges, constraints, problems, samples, budgets, spelling
+     * or spacing. */
     struct hash shape;
 
     struct arena arena;
@@ -170,16 +190,21 @@ bool job_specializes(const struct job *job);
 /* Checks each of the job's problems at the baseline: constraints, sizes, values and fills, except those that
  * read a device limit. job_open and job_parse do this themselves; job_from_json does not. */
 bool job_validate(const struct job *job, struct error *err);
-/* The same for one problem, which need not be among the job's. */
+/* The same for one problem, which need not be among the job's. Both check the samples too. */
 bool job_validate_problem(const struct job *job, const json_t *problem, struct error *err);
 
 /* Fails if its options or its environment have the compiler read a file that its key does not cover. Such a
  * job can be launched as it is written, and must not be tuned. */
 bool job_key_is_complete(const struct job *job, struct error *err);
 
-/* What decides whether a trial can be reused: the shape, the fills and the expected outputs. `data` maps each
- * data file's name to the hash of its contents. */
+/* What decides whether a trial can be reused: the shape, the fills, the expected outputs and the samples.
+ * `data` maps each data file's name to the hash of its contents. */
 struct hash job_fingerprint(const struct job *job, const json_t *data);
+
+/* The names of the data files that it and its samples read, as the keys of a new object. */
+json_t *job_data_files(const struct job *job);
+/* The weighted mean of a time for each sample. */
+double job_mean_ms(const struct job *job, const double *sample_ms);
 
 /* A "type" as a job gives it, borrowing its text. False if it is none, or NULL. */
 bool type_from_json(struct arena *arena, json_t *json, struct type *out);

@@ -50,6 +50,23 @@ bool scope_init(struct scope *scope, const struct job *job, const json_t *proble
     return true;
 }
 
+void scope_set_sample(struct scope *scope, const struct job *job, size_t sample)
+{
+    assert(sample < job->sample_count);
+    for (size_t i = 0; i < job->problem_name_count; i++)
+        value_from_json(json_object_get(job->samples[sample].problem, job->problem_names[i]),
+                        &scope->slots[job->parameter_count + i]);
+}
+
+bool sample_scope(struct scope *scope, const struct job *job, size_t sample, const json_t *problem,
+                  const uint64_t limits[LIMIT_COUNT], struct error *err)
+{
+    if (!scope_init(scope, job, problem, limits, err))
+        return false;
+    scope_set_sample(scope, job, sample);
+    return true;
+}
+
 struct scope *scope_dup(const struct scope *scope, const struct job *job)
 {
     return memcpy(mem_must(malloc(sizeof *scope)), scope, (scope_index_slot(job) + 1) * sizeof *scope->slots);

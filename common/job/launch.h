@@ -23,6 +23,12 @@ static inline size_t scope_limit_slot(const struct job *job)
 /* With every parameter at its baseline. `problem` must give a number for each of the job's names, no more. */
 bool scope_init(struct scope *scope, const struct job *job, const json_t *problem,
                 const uint64_t limits[LIMIT_COUNT], struct error *err);
+/* The same for one of the job's samples, where `problem` is the job's own. Evaluate the expressions of
+ * `job->samples[sample].job` in it. */
+bool sample_scope(struct scope *scope, const struct job *job, size_t sample, const json_t *problem,
+                  const uint64_t limits[LIMIT_COUNT], struct error *err);
+/* Turns a scope of the job's own launch into the sample's, and keeps its parameters. */
+void scope_set_sample(struct scope *scope, const struct job *job, size_t sample);
 /* Touches only the slots that the job has, which are few of them. The caller frees. */
 struct scope *scope_dup(const struct scope *scope, const struct job *job);
 /* Sets each parameter that `config` names, borrowing its text, and ignores the other keys. */

@@ -53,7 +53,11 @@ bool job_validate_problem(const struct job *job, const json_t *problem, struct e
 {
     static const uint64_t unread_limits[LIMIT_COUNT];
     AUTO(free) struct scope *scope = NEW(struct scope);
-    return scope_init(scope, job, problem, unread_limits, err) && check_baseline(job, scope, err);
+    for (size_t i = 0; i < job->sample_count; i++)
+        if (!sample_scope(scope, job, i, problem, unread_limits, err) ||
+            !check_baseline(job->samples[i].job, scope, err))
+            return false;
+    return true;
 }
 
 bool job_validate(const struct job *job, struct error *err)

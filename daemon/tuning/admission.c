@@ -46,15 +46,13 @@ bool admission_read(const struct submission *submission, struct applicant *out, 
     return true;
 }
 
-static bool check_fill(const struct submission *submission, const struct fill *fill, json_t *missing,
+static bool check_file(const struct submission *submission, const char *name, json_t *missing,
                        struct error *err)
 {
-    if (fill->kind != FILL_FILE)
-        return true;
-    const char *hash = json_get_text(submission->data, fill->file);
+    const char *hash = json_get_text(submission->data, name);
     if (!hash)
         return FAIL(err, ERR_BAD_JOB, "%s: the data file %s did not come with the job", submission->name,
-                    fill->file);
+                    name);
     if (!folders_claim_data(submission->owner, hash))
         json_array_append_new(missing, json_string(hash));
     return true;
@@ -67,11 +65,11 @@ static bool check_data(const struct submission *submission, const struct job *jo
     json_t *hash;
     json_object_foreach (submission->data, name, hash)
         if (!hash_is_valid(json_string_value(hash)) ||
-            json_object_size(submission->data) > 2 * job->arg_count)
+            json_object_size(submission->data) > 2 * job->arg_count * job->sample_count)
             return FAIL(err, ERR_USAGE, "data: must map each data file's name to its hash");
-    for (size_t i = 0; i < job->arg_count; i++)
-        if (!check_fill(submission, &job->args[i].fill, missing, err) ||
-            !check_fill(submission, &job->args[i].expect, missing, err))
+    AUTO_JSON *names = job_data_files(job);
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        if (!check_file(submission, json_object_iter_key(at), missing, err))
             return false;
     return true;
 }

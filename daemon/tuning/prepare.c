@@ -14,26 +14,38 @@
 #define SLOW_MS 100.0
 #define SLOW_SHARE_OF_BUDGET 0.01
 
-static bool check_memory(const struct task *task, struct error *err)
+static bool add_memory(const struct task *task, size_t sample, double *mib, struct error *err)
 {
-    const struct job *job = task->job;
+    const struct job *job = task->job->samples[sample].job;
     const struct target *target = task->target;
-    double total = 0;
+    struct scope scope = task->kernel.scope;
+    scope_set_sample(&scope, task->job, sample);
     for (size_t i = 0; i < job->arg_count; i++) {
         size_t size = 0;
-        if (arg_has_contents(&job->args[i]) && !arg_size(job, i, &task->kernel.scope, &size, err))
+        if (arg_has_contents(&job->args[i]) && !arg_size(job, i, &scope, &size, err))
             return false;
         if (size > target->limits[LIMIT_MAX_MEM_ALLOC_SIZE])
             return FAIL(err, ERR_LIMIT,
                         "%s: args[%zu]: %s has %zu bytes, and the limit for one buffer on %s is %llu",
                         job->name, i, job->args[i].name, size, target->name,
                         (unsigned long long)target->limits[LIMIT_MAX_MEM_ALLOC_SIZE]);
-        total += (double)size / (1 << 20);
+        *mib += (double)size / (1 << 20);
     }
+    return true;
+}
+
+/* The buffers of all samples are on the device at once. */
+static bool check_memory(const struct task *task, struct error *err)
+{
+    const struct job *job = task->job;
+    double total = 0;
+    for (size_t i = 0; i < job->sample_count; i++)
+        if (!add_memory(task, i, &total, err))
+            return false;
     return total <= settings.max_buffers ||
            FAIL(err, ERR_LIMIT,
-                "%s: args: the buffers take %.0f MiB, and this daemon's limit is %.0f (max-buffers)",
-                job->name, total, settings.max_buffers);
+                "%s: args: the buffers%s take %.0f MiB, and this daemon's limit is %.0f (max-buffers)",
+                job->name, job->sample_count > 1 ? " of all samples" : "", total, settings.max_buffers);
 }
 
 static const char *advice_on_running(enum error_code code)
@@ -174,6 +186,15 @@ static void open_first_runner(void *argument)
     opening->ok = runner_await_calm(opening->runner, 0, &disturbed, &opening->err);
 }
 
+static double longest_launch_ms(const struct runner *runner)
+{
+    const struct job *job = runner->shared->job;
+    double longest = runner->usual_ms;
+    for (size_t i = 0; job->sample_count > 1 && i < job->sample_count; i++)
+        longest = fmax(longest, runner->reference_ms[i]);
+    return longest;
+}
+
 static void set_limits(struct task *task, double baseline_ms)
 {
     double build_limit = FIRST_BUILD_SECONDS, run_limit = fmin(60, fmax(10, task->choices->seconds));
@@ -244,7 +265,7 @@ bool task_prepare(struct task *task, struct error *err)
             crew_end_reader(task->crew);
         task->trials.knobs = task->knobs;
         notes_add_all(task->notes, task->knobs->notes);
-        set_limits(task, task->runners.list->usual_ms);
+        set_limits(task, longest_launch_ms(task->runners.list));
         if (!task_recall(task, err))
             return false;
     }

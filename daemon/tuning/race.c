@@ -15,6 +15,12 @@ const struct samples *race_samples(const struct race *race, const struct trial *
     return NULL;
 }
 
+const struct samples *race_times_on(const struct race *race, const struct trial *trial, size_t sample)
+{
+    const struct samples *means = race_samples(race, trial);
+    return means ? &race->each[means - race->samples].on[sample] : NULL;
+}
+
 void race_enter(struct race *race, struct trial *trial)
 {
     if (trial_is_sound(trial) && !race_samples(race, trial) && race->count < RACE_MAX_ENTRANTS)
@@ -91,7 +97,8 @@ static enum step find_culprit(struct trials *trials, const struct race *race,
         if (!runner_prepare(runner, INPUTS_FIRST, err))
             return STEP_FAILED;
         if (!load_and_check(trials, race, built, i, err) ||
-            !runner_time(runner, &(size_t){FIRST_RACE_SLOT + i}, 1, FEWEST_ROUNDS, &(struct samples){0}, err))
+            !runner_time(runner, &(size_t){FIRST_RACE_SLOT + i}, 1, FEWEST_ROUNDS, &(struct samples){0}, NULL,
+                         err))
             return trial_rule_out(trials, race->entrants[i], err);
         if (!suspect && race->entrants[i] != trials->baseline)
             suspect = race->entrants[i];
@@ -118,32 +125,43 @@ static bool runs_once(const struct trials *trials, const struct race *race, size
     return trial_lags(trials, race->entrants[i], race->count > 1 ? best_ms : 0);
 }
 
+static void repeat_first(struct samples *times, size_t count)
+{
+    while (times->count < count)
+        times->ms[times->count++] = times->ms[0];
+}
+
 static bool time_entrants(const struct trials *trials, struct race *race, struct error *err)
 {
     struct runner *runner = trials->runners->list;
     struct samples samples[RACE_MAX_ENTRANTS];
+    struct sample_times each[RACE_MAX_ENTRANTS];
     size_t slots[RACE_MAX_ENTRANTS], count = 0;
     double ms = 0;
     for (size_t i = 0; i < race->count; i++) {
         size_t slot = slot_of(trials, race, i);
         if (!runs_once(trials, race, i)) {
             samples[count] = race->samples[i];
+            each[count] = race->each[i];
             slots[count++] = slot;
             ms += race->entrants[i]->ms;
-        } else if (!race->samples[i].count && !runner_time(runner, &slot, 1, 1, &race->samples[i], err)) {
+        } else if (!race->samples[i].count &&
+                   !runner_time(runner, &slot, 1, 1, &race->samples[i], &race->each[i], err)) {
             return false;
         }
     }
     if (!count)
         return true;
-    if (!runner_time(runner, slots, count, rounds_for(trials->budget, ms), samples, err))
+    if (!runner_time(runner, slots, count, rounds_for(trials->budget, ms), samples, each, err))
         return false;
     for (size_t i = 0, timed = 0; i < race->count; i++) {
-        struct samples *own = &race->samples[i];
-        if (!runs_once(trials, race, i))
-            *own = samples[timed++];
-        while (own->count < samples->count)
-            own->ms[own->count++] = own->ms[0];
+        if (!runs_once(trials, race, i)) {
+            race->samples[i] = samples[timed];
+            race->each[i] = each[timed++];
+        }
+        repeat_first(&race->samples[i], samples->count);
+        for (size_t sample = 0; sample < trials->runners->job->sample_count; sample++)
+            repeat_first(&race->each[i].on[sample], samples->count);
     }
     return true;
 }

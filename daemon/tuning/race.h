@@ -10,12 +10,15 @@ struct race {
     struct trial *entrants[RACE_MAX_ENTRANTS];
     struct samples samples[RACE_MAX_ENTRANTS];
     size_t count;
+    struct sample_times each[RACE_MAX_ENTRANTS]; /* of which `samples` are the weighted means */
 };
 
 /* Ignores a trial that is NULL, unsound, already there or one too many. */
 void race_enter(struct race *race, struct trial *trial);
 /* NULL for one that did not enter. */
 const struct samples *race_samples(const struct race *race, const struct trial *trial);
+/* Its times on one of the job's samples, from the same rounds. NULL for one that did not enter. */
+const struct samples *race_times_on(const struct race *race, const struct trial *trial, size_t sample);
 /* False unless both entered. */
 bool race_beats(const struct race *race, const struct trial *a, const struct trial *b);
 

@@ -66,6 +66,7 @@ static bool call(struct runner *runner, json_t *request, const struct buf *attac
     bool on_cpu = shared->target->is_cpu, timing = str_eq(json_get_text(request, "method"), "time");
     json_object_set_new(request, "run_s", json_real(shared->run_limit));
     json_object_set_new(request, "first_s", json_real(runner->first_seconds));
+    launches *= shared->job->sample_count;
     double seconds =
         HOUSEKEEPING_SECONDS + (double)launches * (2 * shared->run_limit + runner->first_seconds);
     if (on_cpu)
@@ -123,6 +124,14 @@ static bool open_runner(struct runner *runner, struct error *err)
                 NULL, 0, &reply, err);
 }
 
+/* Takes a time for each sample, and returns their weighted mean. */
+static double read_times(const struct job *job, const json_t *times, double sample_ms[JOB_MAX_SAMPLES])
+{
+    for (size_t i = 0; i < job->sample_count; i++)
+        sample_ms[i] = json_number_value(json_array_get(times, i));
+    return job_mean_ms(job, sample_ms);
+}
+
 /* Once, since each worker measures it anew. */
 static void note_spread(struct runners *shared, const struct message *reply)
 {
@@ -131,6 +140,14 @@ static void note_spread(struct runners *shared, const struct message *reply)
         return;
     notes_add(shared->notes, "%s", note);
     shared->has_noted_spread = true;
+}
+
+static json_t *real_types(const struct runners *shared)
+{
+    json_t *types = json_array();
+    for (size_t i = 0; i < shared->job->sample_count; i++)
+        json_array_append_new(types, signature_real_types(shared->job->samples[i].job, shared->facts));
+    return types;
 }
 
 bool runner_prepare(struct runner *runner, enum inputs inputs, struct error *err)
@@ -148,11 +165,11 @@ bool runner_prepare(struct runner *runner, enum inputs inputs, struct error *err
     double start = clock_now();
     json_t *request = JSON("{s:s, s:i, s:i, s:b, s:f, s:o}", "method", "reference", "slot", BASELINE_SLOT,
                            "seed", inputs - INPUTS_FIRST, "signed", inputs == INPUTS_SIGNED, "slow_ms",
-                           shared->slow_ms, "types", signature_real_types(shared->job, shared->facts));
+                           shared->slow_ms, "types", real_types(shared));
     if (!call(runner, request, NULL, 3, &reply, err))
         return false;
     shared->reference_seconds = clock_now() - start;
-    double ms = json_get_number(reply.json, "ms");
+    double ms = read_times(shared->job, json_object_get(reply.json, "ms"), runner->reference_ms);
     if (!runner->usual_ms && inputs == INPUTS_FIRST && runners_find_slow(shared, ms)) {
         runner->usual_ms = ms;
         runner->calm_at = clock_now();
@@ -183,8 +200,9 @@ static bool check(struct runner *runner, size_t slot, bool is_rerun, struct chec
         return FAIL(err, ERR_WRONG, "%s", overran);
     }
     note_spread(runner->shared, &reply);
-    *out = (struct check){bits_from_name(json_get_text(reply.json, "bits")),
-                          runner->shared->target->is_cpu ? NAN : json_get_number(reply.json, "ms")};
+    *out = (struct check){bits_from_name(json_get_text(reply.json, "bits"))};
+    double ms = read_times(runner->shared->job, json_object_get(reply.json, "ms"), out->sample_ms);
+    out->ms = runner->shared->target->is_cpu ? NAN : ms;
     return true;
 }
 
@@ -215,8 +233,23 @@ bool runner_assemble(struct runner *runner, const struct variant *variant, const
     return true;
 }
 
+static bool add_round(const struct job *job, const json_t *times, struct samples *means,
+                      struct sample_times *each, struct error *err)
+{
+    double sample_ms[JOB_MAX_SAMPLES], mean = read_times(job, times, sample_ms);
+    for (size_t i = 0; i < job->sample_count; i++)
+        if (!(sample_ms[i] > 0))
+            return FAIL(err, ERR_LAUNCH, "its time cannot be trusted: the device says %g ms", sample_ms[i]);
+    for (size_t i = 0; each && i < job->sample_count; i++) {
+        each->on[i].ms[means->count] = sample_ms[i];
+        each->on[i].count = means->count + 1;
+    }
+    means->ms[means->count++] = mean;
+    return true;
+}
+
 bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
-                 struct samples *samples, struct error *err)
+                 struct samples *means, struct sample_times *each, struct error *err)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
@@ -226,13 +259,11 @@ bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_
               4 * count * rounds, &reply, err))
         return false;
     for (size_t i = 0; i < count; i++) {
-        const json_t *times = json_array_get(json_object_get(reply.json, "samples"), i);
-        for (size_t round = 0; round < rounds && samples[i].count < JUDGE_MAX_SAMPLES; round++) {
-            double ms = json_number_value(json_array_get(times, round));
-            if (!(ms > 0))
-                return FAIL(err, ERR_LAUNCH, "its time cannot be trusted: the device says %g ms", ms);
-            samples[i].ms[samples[i].count++] = ms;
-        }
+        const json_t *times = json_array_get(json_object_get(reply.json, "ms"), i);
+        for (size_t round = 0; round < rounds && means[i].count < JUDGE_MAX_SAMPLES; round++)
+            if (!add_round(runner->shared->job, json_array_get(times, round), &means[i],
+                           each ? &each[i] : NULL, err))
+                return false;
     }
     return true;
 }
@@ -260,7 +291,8 @@ bool runner_await_calm(struct runner *runner, double deadline, bool *disturbed, 
     for (int tries = 0;; tries++) {
         struct samples samples = {0};
         if (!runner_prepare(runner, INPUTS_FIRST, err) ||
-            !runner_time(runner, &(size_t){BASELINE_SLOT}, 1, runner->usual_ms > 100 ? 1 : 3, &samples, err))
+            !runner_time(runner, &(size_t){BASELINE_SLOT}, 1, runner->usual_ms > 100 ? 1 : 3, &samples, NULL,
+                         err))
             return false;
         double ms = samples_least(&samples);
         bool slower = runner->usual_ms && is_much_slower(runner, ms, runner->usual_ms);

@@ -59,7 +59,8 @@ struct runner {
     struct hash loaded[WORKER_SLOTS];
     double first_seconds; /* the longest that a loaded kernel may take to compile at its first launch */
     double usual_ms;      /* the baseline's least time on a quiet device */
-    double calm_at;       /* when it last took about that */
+    double reference_ms[JOB_MAX_SAMPLES]; /* its latest run on each sample, while its output was taken */
+    double calm_at;                       /* when it last took about that */
 };
 
 /* Has the baseline's output for these inputs ready to compare with. */
@@ -71,10 +72,11 @@ void runner_close(struct runner *runner);
 /* Of a run that passed. */
 struct check {
     enum bits bits;
-    double ms; /* NAN where builders may have disturbed it */
+    double ms; /* the samples' weighted mean; NAN where builders may have disturbed it */
+    double sample_ms[JOB_MAX_SAMPLES]; /* as the device gave them */
 };
 
-/* Loads it, runs it once and compares. A run of the baseline counts towards its spread. */
+/* Loads it, runs it once on each sample and compares. A run of the baseline counts towards its spread. */
 bool runner_check(struct runner *runner, size_t slot, const struct variant *variant,
                   const struct build *build, bool is_baseline, struct check *out, struct error *err);
 /* Where the driver has to assemble the build's binary at each load, gives the machine code that it made of
@@ -82,9 +84,16 @@ bool runner_check(struct runner *runner, size_t slot, const struct variant *vari
  * Otherwise leaves `code` empty. */
 bool runner_assemble(struct runner *runner, const struct variant *variant, const struct build *build,
                      struct buf *code, enum bits *bits, struct error *err);
-/* Appends `rounds` samples for each slot, taken in turn. */
+
+/* A kernel's times on each of the job's samples, round by round. */
+struct sample_times {
+    struct samples on[JOB_MAX_SAMPLES];
+};
+
+/* Runs `rounds` rounds, in each of which every slot runs on every sample. For each slot, appends the weighted
+ * means to `means`, and the times themselves to `each` unless that is NULL. */
 bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
-                 struct samples *samples, struct error *err);
+                 struct samples *means, struct sample_times *each, struct error *err);
 
 /* Every second or so, as long as timing the baseline takes no more than a hundredth of that. */
 bool runner_is_due_for_calm(const struct runner *runner);

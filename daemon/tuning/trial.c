@@ -110,8 +110,11 @@ bool trial_await_calm(struct trials *trials, struct runner *runner, double deadl
     return true;
 }
 
-static void set_time(struct trial *trial, const struct runner *runner, const struct samples *samples)
+static void set_time(struct trial *trial, const struct runner *runner, const struct samples *samples,
+                     const struct sample_times *each)
 {
+    for (size_t i = 0; i < runner->shared->job->sample_count; i++)
+        trial->sample_ms[i] = samples_median(&each->on[i]);
     trial->outcome = OUTCOME_OK;
     trial->ms = samples_median(samples);
     trial->spread = samples_spread(samples);
@@ -122,7 +125,8 @@ static void set_time(struct trial *trial, const struct runner *runner, const str
 }
 
 bool trial_check(const struct trials *trials, struct runner *runner, size_t slot, struct trial *trial,
-                 const struct variant *variant, const struct build *build, double *ms, struct error *err)
+                 const struct variant *variant, const struct build *build, struct check *out,
+                 struct error *err)
 {
     bool is_baseline = trial == trials->baseline;
     struct check check;
@@ -130,26 +134,36 @@ bool trial_check(const struct trials *trials, struct runner *runner, size_t slot
         return false;
     if (!is_baseline)
         trial->bits = bits_worst(trial->bits, check.bits);
-    if (ms)
-        *ms = check.ms;
+    if (out)
+        *out = check;
     return true;
+}
+
+static struct sample_times one_round(const double sample_ms[JOB_MAX_SAMPLES])
+{
+    struct sample_times each;
+    for (size_t i = 0; i < JOB_MAX_SAMPLES; i++)
+        each.on[i] = (struct samples){{sample_ms[i]}, 1};
+    return each;
 }
 
 static bool measure(struct trials *trials, struct runner *runner, struct trial *trial,
                     const struct variant *variant, const struct build *build, struct error *err)
 {
-    double first_ms, best_ms = trials_best_ms(trials);
+    struct check first;
+    double best_ms = trials_best_ms(trials);
     bool on_cpu = trials->runners->target->is_cpu;
-    if (!trial_check(trials, runner, TRIAL_SLOT, trial, variant, build, &first_ms, err))
+    if (!trial_check(trials, runner, TRIAL_SLOT, trial, variant, build, &first, err))
         return false;
     /* The checked run is the warm-up. Its time stands only if it shows a clear loser. */
-    struct samples samples = {{first_ms}, first_ms > 0};
+    struct samples samples = {{first.ms}, first.ms > 0};
+    struct sample_times each = one_round(first.sample_ms);
     if (judge_more_runs(&samples, best_ms, on_cpu))
         samples.count = 0;
     for (size_t more; (more = judge_more_runs(&samples, best_ms, on_cpu));)
-        if (!runner_time(runner, &(size_t){TRIAL_SLOT}, 1, more, &samples, err))
+        if (!runner_time(runner, &(size_t){TRIAL_SLOT}, 1, more, &samples, &each, err))
             return false;
-    set_time(trial, runner, &samples);
+    set_time(trial, runner, &samples, &each);
     return true;
 }
 
@@ -185,6 +199,7 @@ static bool run_on(struct trials *trials, struct runner *runner, struct trial *t
     if (twin) {
         trial->outcome = OUTCOME_DUPLICATE;
         trial->ms = twin->ms;
+        memcpy(trial->sample_ms, twin->sample_ms, sizeof trial->sample_ms);
         trial->bits = twin->bits;
         return true;
     }
@@ -286,9 +301,11 @@ bool trial_time_baseline(struct trials *trials, struct error *err)
     if (!builds_make_variant(trials->builds, knobs, knobs->baseline, &variant, err) ||
         !runner_prepare(runner, INPUTS_FIRST, err))
         return false;
+    struct sample_times each = one_round(runner->reference_ms);
     if (runners_find_slow(trials->runners, runner->usual_ms))
         samples = (struct samples){{runner->usual_ms}, 1};
-    else if (!runner_time(runner, &(size_t){BASELINE_SLOT}, 1, runner->usual_ms > 100 ? 1 : 5, &samples, err))
+    else if (!runner_time(runner, &(size_t){BASELINE_SLOT}, 1, runner->usual_ms > 100 ? 1 : 5, &samples,
+                          &each, err))
         return false;
     struct trial *trial = trials_find(trials, knobs->baseline);
     if (!trial) {
@@ -297,7 +314,7 @@ bool trial_time_baseline(struct trials *trials, struct error *err)
         trials->started++;
     }
     bool is_new = trial->outcome != OUTCOME_OK;
-    set_time(trial, runner, &samples);
+    set_time(trial, runner, &samples, &each);
     take_build(trials, trial, &variant, trials->runners->baseline_build);
     trial->bits = BITS_IDENTICAL;
     trial->rechecked = true;

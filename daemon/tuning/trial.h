@@ -22,10 +22,11 @@ struct trial *trial_run(struct trials *trials, const choice *config, bool counte
 bool trial_for(struct trials *trials, const choice *config, struct trial **out, struct error *err);
 bool trial_time_baseline(struct trials *trials, struct error *err);
 
-/* Loads its variant into a slot of the runner, runs it once and compares, which may worsen its `bits`. `ms`
- * is as in struct check, and may be NULL. */
+/* Loads its variant into a slot of the runner, runs it once and compares, which may worsen its `bits`. `out`
+ * may be NULL. */
 bool trial_check(const struct trials *trials, struct runner *runner, size_t slot, struct trial *trial,
-                 const struct variant *variant, const struct build *build, double *ms, struct error *err);
+                 const struct variant *variant, const struct build *build, struct check *out,
+                 struct error *err);
 
 /* Writes it to the database, and tells the search. `detail` may be NULL. */
 bool trial_record(struct trials *trials, struct trial *trial, const char *detail, struct error *err);

@@ -23,6 +23,7 @@ struct trial {
     bool doubted;   /* timed on another host, or while something else used the device */
     const struct runner *runner;
     double timed_at;
+    double sample_ms[JOB_MAX_SAMPLES]; /* of which `ms` is the weighted mean; 0 where they are not known */
 };
 
 struct trials {

@@ -13,6 +13,12 @@ enum { MAX_BATCH = 32, CLOCK_TRIES = 4 };
 #define HOST_SLACK_MS 5.0
 #define CLOCK_SECONDS 1.5
 
+bool benches_blame(size_t sample, struct error *err)
+{
+    /* A fault of the job's own names its place already. */
+    return sample && err->code != ERR_BAD_JOB && FAIL_AT(err, "samples[%zu]", sample - 1);
+}
+
 bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err)
 {
     for (size_t i = 0; bench->inputs.seed == 0 && i < bench->job->arg_count; i++)

@@ -1,12 +1,12 @@
-/* A job's arguments on one device, and launching kernels on them. Every launch starts from restored buffers,
- * so that a kernel which updates in place is checked and timed on sound data. */
+/* The arguments of one of a job's samples on one device, and launching kernels on them. Every launch starts
+ * from restored buffers, so that a kernel which updates in place is checked and timed on sound data. */
 #pragma once
 
 #include "daemon/worker/buffer.h"
 
 struct bench {
     const struct device *device;
-    struct job *job;
+    const struct job *job;        /* the sample's */
     struct scope baseline, scope; /* `scope` is what the buffers were made for */
     struct fill_input inputs;
     struct buffer buffers[JOB_MAX_ARGS]; /* by argument; used for buffers and images only */
@@ -16,7 +16,7 @@ struct bench {
     bool overran;   /* a kernel wrote outside a buffer, and may have written anywhere */
 };
 
-/* A loaded variant. */
+/* A loaded variant, as it is launched on one bench. */
 struct entrant {
     struct scope scope;
     json_t *overrides; /* of its launch; may be NULL */
@@ -26,6 +26,16 @@ struct entrant {
     double credible_ms; /* its first time that the host's clock bore out, or 0 */
     double ms;          /* its latest time */
 };
+
+/* The benches of all of a job's samples. Whatever takes them takes an array of as many entrants. */
+struct benches {
+    struct job *job;
+    struct bench list[JOB_MAX_SAMPLES];
+    size_t count;
+};
+
+/* Says in the message which sample it is about, unless that is the job's own launch. Always false. */
+bool benches_blame(size_t sample, struct error *err);
 
 /* Makes every buffer anew, without references. */
 bool bench_fill(struct bench *bench, struct fill_input inputs, struct error *err);

@@ -12,11 +12,13 @@
  *   reference  slot, seed, signed, types, slow_ms,      -> ms, notes, spread?
  *              limits
  *   check      slot, rerun?, limits                     -> ms, bits, spread?; or overran, with the reason
- *   time       slots, rounds, limits                    -> samples, a list for each slot
+ *   time       slots, rounds, limits                    -> ms, for each slot and round
  *   assemble   options (the binary is attached)            (its machine code is attached, if it is PTX)
  *
  * NVIDIA's cache knows a binary only with the very options of its build, so "load" and "assemble" take those
  * of the reply.
+ *
+ * A kernel is run on each of the job's samples, and every "ms" is a list with a time for each.
  *
  * Seed 0 gives the job's own inputs. "signed" asks for those that find more and that not every kernel can
  * take: signed random numbers, and for a captured job its data perturbed. "types" is from

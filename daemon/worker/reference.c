@@ -31,14 +31,17 @@ static bool check_expected(struct bench *bench, struct error *err)
     return true;
 }
 
-static bool check_substance(const struct bench *bench, struct error *err)
+/* It is enough that one sample shows something: a program may well launch a kernel with nothing to do. */
+static bool check_substance(const struct benches *benches, struct error *err)
 {
     size_t changed = 0, not_numbers = 0;
-    for (const struct buffer *buffer = bench->buffers; buffer < bench->buffers + bench->job->arg_count;
-         buffer++) {
-        if (buffer->reference) {
-            changed += buffer->profile.changed;
-            not_numbers += buffer->profile.changed_to_nan;
+    for (size_t sample = 0; sample < benches->count; sample++) {
+        const struct buffer *buffers = benches->list[sample].buffers;
+        for (const struct buffer *buffer = buffers; buffer < buffers + benches->job->arg_count; buffer++) {
+            if (buffer->reference) {
+                changed += buffer->profile.changed;
+                not_numbers += buffer->profile.changed_to_nan;
+            }
         }
     }
     if (!changed)
@@ -112,21 +115,30 @@ static bool measure_spread(struct bench *bench, struct entrant *baseline, bool a
     }
 }
 
-bool reference_make(struct bench *bench, struct entrant *baseline, struct fill_input inputs,
-                    struct error *err)
+static bool take_output(struct bench *bench, struct entrant *baseline, struct fill_input inputs,
+                        struct error *err)
 {
     if (!bench_fill(bench, inputs, err) || !bench_run(bench, baseline, err) || !adopt_outputs(bench, err))
         return false;
     if (check_expected(bench, err))
-        return check_substance(bench, err) && measure_spread(bench, baseline, true, err);
+        return measure_spread(bench, baseline, true, err);
     /* In an exact job the reruns may yet excuse the difference. */
-    struct error ignored;
-    return bench->job->exact && err->code == ERR_WRONG && check_substance(bench, &ignored) &&
-           measure_spread(bench, baseline, false, err) && check_expected(bench, err);
+    return bench->job->exact && err->code == ERR_WRONG && measure_spread(bench, baseline, false, err) &&
+           check_expected(bench, err);
 }
 
-json_t *reference_notes(const struct bench *bench)
+bool reference_make(struct benches *benches, struct entrant *baseline, struct fill_input inputs,
+                    struct error *err)
 {
+    for (size_t i = 0; i < benches->count; i++)
+        if (!take_output(&benches->list[i], &baseline[i], inputs, err))
+            return benches_blame(i, err);
+    return check_substance(benches, err);
+}
+
+json_t *reference_notes(const struct benches *benches)
+{
+    const struct bench *bench = benches->list;
     json_t *notes = json_array();
     for (size_t i = 0; i < bench->job->arg_count; i++) {
         const struct arg *arg = &bench->job->args[i];
@@ -139,21 +151,27 @@ json_t *reference_notes(const struct bench *bench)
     return notes;
 }
 
-json_t *reference_spread_note(const struct bench *bench)
+json_t *reference_spread_note(const struct benches *benches)
 {
+    const struct job *job = benches->job;
     AUTO_BUF names = {0};
     double widest = 0, limit = 0;
-    for (size_t i = 0; i < bench->job->arg_count; i++) {
-        const struct profile *profile = &bench->buffers[i].profile;
-        if (!profile->spread.differs)
-            continue;
-        buf_printf(&names, "%s%s", names.size ? ", " : "", bench->job->args[i].name);
-        widest = fmax(widest, profile->spread.relative);
-        limit = fmax(limit, profile_spread_limit(profile));
+    for (size_t i = 0; i < job->arg_count; i++) {
+        bool differs = false;
+        for (size_t sample = 0; sample < benches->count; sample++) {
+            const struct profile *profile = &benches->list[sample].buffers[i].profile;
+            if (!profile->spread.differs)
+                continue;
+            differs = true;
+            widest = fmax(widest, profile->spread.relative);
+            limit = fmax(limit, profile_spread_limit(profile));
+        }
+        if (differs)
+            buf_printf(&names, "%s%s", names.size ? ", " : "", job->args[i].name);
     }
-    if (!names.size || (!bench->job->exact && widest == 0))
+    if (!names.size || (!job->exact && widest == 0))
         return NULL;
-    if (!bench->job->exact)
+    if (!job->exact)
         return json_sprintf(
             "the baseline differs from its own rerun by up to %.1e (relative), within the tolerance", widest);
     return json_sprintf("the baseline differs from its own rerun by up to %.1e (relative) in %s, so there "

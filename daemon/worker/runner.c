@@ -4,77 +4,107 @@
 
 #include <math.h>
 
-static struct bench bench;
-static struct entrant entrants[WORKER_SLOTS];
+static struct benches benches;
+static struct entrant entrants[WORKER_SLOTS][JOB_MAX_SAMPLES]; /* those of a slot share one kernel */
 
 static bool map_data(const struct fill *fill, const json_t *paths, struct mapping *out, struct error *err)
 {
     const char *path = fill->kind == FILL_FILE ? json_get_text(paths, fill->file) : NULL;
     return fill->kind != FILL_FILE || (path && file_map(path, out, err)) ||
-           FAIL(err, ERR_BAD_JOB, "%s: the daemon has no copy of %s: submit the job again", bench.job->name,
+           FAIL(err, ERR_BAD_JOB, "%s: the daemon has no copy of %s: submit the job again", benches.job->name,
                 fill->file);
+}
+
+static bool set_up_args(struct bench *bench, const json_t *paths, struct error *err)
+{
+    for (size_t i = 0; i < bench->job->arg_count; i++) {
+        const struct arg *arg = &bench->job->args[i];
+        struct buffer *buffer = &bench->buffers[i];
+        *buffer = (struct buffer){bench->device, bench->job, i};
+        cl_int status = CL_SUCCESS;
+        if (arg->kind == ARG_SAMPLER)
+            bench->samplers[i] = clCreateSampler(bench->device->context, arg->sampler.normalized,
+                                                 arg->sampler.addressing, arg->sampler.filter, &status);
+        if (!ocl_check(status, ERR_LAUNCH, arg->name, err) ||
+            !map_data(&arg->fill, paths, &buffer->fill_file, err) ||
+            !map_data(&arg->expect, paths, &buffer->expect_file, err))
+            return false;
+    }
+    return true;
 }
 
 json_t *runner_setup(struct device *device, const struct message *request, struct buf *attached,
                      struct error *err)
 {
     (void)attached;
-    const json_t *in = request->json, *paths = json_object_get(in, "data");
-    bench.device = device;
-    bench.job = job_from_json(json_get_text(in, "name"), json_object_get(in, "job"), NULL, err);
-    if (!bench.job ||
-        !scope_init(&bench.baseline, bench.job, json_object_get(in, "problem"), device->target.limits, err))
+    const json_t *in = request->json, *problem = json_object_get(in, "problem");
+    benches.job = job_from_json(json_get_text(in, "name"), json_object_get(in, "job"), NULL, err);
+    if (!benches.job)
         return NULL;
-    for (size_t i = 0; i < bench.job->arg_count; i++) {
-        const struct arg *arg = &bench.job->args[i];
-        struct buffer *buffer = &bench.buffers[i];
-        *buffer = (struct buffer){device, bench.job, i};
-        cl_int status = CL_SUCCESS;
-        if (arg->kind == ARG_SAMPLER)
-            bench.samplers[i] = clCreateSampler(device->context, arg->sampler.normalized,
-                                                arg->sampler.addressing, arg->sampler.filter, &status);
-        if (!ocl_check(status, ERR_LAUNCH, arg->name, err) ||
-            !map_data(&arg->fill, paths, &buffer->fill_file, err) ||
-            !map_data(&arg->expect, paths, &buffer->expect_file, err))
+    benches.count = benches.job->sample_count;
+    for (size_t i = 0; i < benches.count; i++) {
+        struct bench *bench = &benches.list[i];
+        bench->device = device;
+        bench->job = benches.job->samples[i].job;
+        if (!sample_scope(&bench->baseline, benches.job, i, problem, device->target.limits, err) ||
+            !set_up_args(bench, json_object_get(in, "data"), err))
             return NULL;
     }
     return json_object();
 }
 
-static struct entrant *entrant_at(const json_t *slot)
+static struct entrant *entrants_at(const json_t *slot)
 {
-    return &entrants[(size_t)json_integer_value(slot) % WORKER_SLOTS];
+    return entrants[(size_t)json_integer_value(slot) % WORKER_SLOTS];
 }
 
 /* Also takes the request's limits. */
 static struct entrant *requested(const struct message *request)
 {
-    bench.run_seconds = json_get_number(request->json, "run_s");
-    bench.first_seconds = json_get_number(request->json, "first_s");
-    return entrant_at(json_object_get(request->json, "slot"));
+    for (size_t i = 0; i < benches.count; i++) {
+        benches.list[i].run_seconds = json_get_number(request->json, "run_s");
+        benches.list[i].first_seconds = json_get_number(request->json, "first_s");
+    }
+    return entrants_at(json_object_get(request->json, "slot"));
+}
+
+static json_t *latest_times(const struct entrant *slot)
+{
+    json_t *times = json_array();
+    for (size_t i = 0; i < benches.count; i++)
+        json_array_append_new(times, json_real(slot[i].ms));
+    return times;
 }
 
 json_t *runner_load(struct device *device, const struct message *request, struct buf *attached,
                     struct error *err)
 {
     (void)attached;
-    /* Configs are kept, since the bench's scope may still borrow their text. They are small. */
+    /* Configs are kept, since a bench's scope may still borrow their text. They are small. */
     json_t *config = json_incref(json_object_get(request->json, "config"));
-    struct entrant *entrant = requested(request);
-    if (entrant->kernel)
-        clReleaseKernel(entrant->kernel);
-    json_decref(entrant->overrides);
-    *entrant = (struct entrant){bench.baseline, json_incref(json_object_get(request->json, "overrides"))};
-    if (!variant_launch(bench.job, config, entrant->overrides, &entrant->scope, &entrant->range, err))
-        return NULL;
+    struct entrant *slot = requested(request);
+    if (slot->kernel)
+        clReleaseKernel(slot->kernel);
+    json_decref(slot->overrides);
+    json_t *overrides = json_incref(json_object_get(request->json, "overrides"));
+    for (size_t i = 0; i < benches.count; i++)
+        slot[i] = (struct entrant){benches.list[i].baseline, overrides};
+    for (size_t i = 0; i < benches.count; i++)
+        if (!variant_launch(benches.list[i].job, config, overrides, &slot[i].scope, &slot[i].range, err))
+            return NULL;
 
     AUTO(clReleaseProgram) cl_program program = worker_load(device, request, err);
-    if (!program || !(entrant->kernel = ocl_kernel(program, bench.job->kernel, err)))
+    cl_kernel kernel = program ? ocl_kernel(program, benches.job->kernel, err) : NULL;
+    if (!kernel)
         return NULL;
-    ocl_require_local(entrant->kernel, device->id, &entrant->range);
+    for (size_t i = 0; i < benches.count; i++) {
+        slot[i].kernel = kernel;
+        ocl_require_local(kernel, device->id, &slot[i].range);
+    }
     return json_object();
 }
 
+/* `types` has an object for each sample. */
 static void take_real_types(json_t *types)
 {
     static struct arena arena;
@@ -82,10 +112,13 @@ static void take_real_types(json_t *types)
     arena_clear(&arena);
     json_decref(borrowed);
     borrowed = json_incref(types);
-    for (size_t i = 0; i < bench.job->arg_count; i++) {
-        struct type *type = &bench.buffers[i].real_type;
-        if (!type_from_json(&arena, json_object_get(types, bench.job->args[i].name), type))
-            *type = (struct type){0};
+    for (size_t sample = 0; sample < benches.count; sample++) {
+        for (size_t i = 0; i < benches.job->arg_count; i++) {
+            struct type *type = &benches.list[sample].buffers[i].real_type;
+            json_t *given = json_object_get(json_array_get(types, sample), benches.job->args[i].name);
+            if (!type_from_json(&arena, given, type))
+                *type = (struct type){0};
+        }
     }
 }
 
@@ -96,27 +129,49 @@ json_t *runner_reference(struct device *device, const struct message *request, s
     struct entrant *baseline = requested(request);
     bool is_signed = json_get_bool(request->json, "signed");
     struct fill_input inputs = {json_get_int(request->json, "seed"), .signed_default = is_signed,
-                                .perturb = is_signed && bench.job->captured};
+                                .perturb = is_signed && benches.job->captured};
     take_real_types(json_object_get(request->json, "types"));
     double slow_ms = json_get_number(request->json, "slow_ms");
-    bench.slow_ms = slow_ms > 0 ? slow_ms : INFINITY;
-    if (!reference_make(&bench, baseline, inputs, err))
+    for (size_t i = 0; i < benches.count; i++)
+        benches.list[i].slow_ms = slow_ms > 0 ? slow_ms : INFINITY;
+    if (!reference_make(&benches, baseline, inputs, err))
         return NULL;
-    return JSON("{s:f, s:o, s:o*}", "ms", baseline->ms, "notes", reference_notes(&bench), "spread",
-                reference_spread_note(&bench));
+    return JSON("{s:o, s:o, s:o*}", "ms", latest_times(baseline), "notes", reference_notes(&benches),
+                "spread", reference_spread_note(&benches));
 }
 
 json_t *runner_check(struct device *device, const struct message *request, struct buf *attached,
                      struct error *err)
 {
     (void)device, (void)attached;
-    struct entrant *entrant = requested(request);
+    struct entrant *slot = requested(request);
     bool is_rerun = json_get_bool(request->json, "rerun");
-    enum bits bits;
-    if (bench_run(&bench, entrant, err) && bench_compare(&bench, is_rerun, &bits, err))
-        return JSON("{s:f, s:s, s:o*}", "ms", entrant->ms, "bits", bits_name(bits), "spread",
-                    is_rerun ? reference_spread_note(&bench) : NULL);
-    return bench.overran ? JSON("{s:s}", "overran", err->message) : NULL;
+    enum bits worst = BITS_IDENTICAL;
+    for (size_t i = 0; i < benches.count; i++) {
+        struct bench *bench = &benches.list[i];
+        enum bits bits;
+        if (!bench_run(bench, &slot[i], err) || !bench_compare(bench, is_rerun, &bits, err)) {
+            benches_blame(i, err);
+            return bench->overran ? JSON("{s:s}", "overran", err->message) : NULL;
+        }
+        worst = bits_worst(worst, bits);
+    }
+    return JSON("{s:o, s:s, s:o*}", "ms", latest_times(slot), "bits", bits_name(worst), "spread",
+                is_rerun ? reference_spread_note(&benches) : NULL);
+}
+
+/* The order rotates, so that no slot always follows the same one. */
+static bool time_round(const json_t *slots, size_t round, size_t sample, struct error *err)
+{
+    struct bench *bench = &benches.list[sample];
+    size_t count = json_array_size(slots);
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t i = (round % 2 ? count - 1 - turn : turn) + round / 2;
+        struct entrant *entrant = &entrants_at(json_array_get(slots, i % count))[sample];
+        if ((!entrant->has_run && !bench_run(bench, entrant, err)) || !bench_time(bench, entrant, err))
+            return benches_blame(sample, err);
+    }
+    return true;
 }
 
 json_t *runner_time(struct device *device, const struct message *request, struct buf *attached,
@@ -126,18 +181,16 @@ json_t *runner_time(struct device *device, const struct message *request, struct
     requested(request);
     const json_t *slots = json_object_get(request->json, "slots");
     size_t count = json_array_size(slots);
-    AUTO_JSON *samples = json_array();
+    AUTO_JSON *times = json_array();
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(samples, json_array());
+        json_array_append_new(times, json_array());
     for (int64_t round = 0; round < json_get_int(request->json, "rounds"); round++) {
-        /* The order rotates, so that no entrant always follows the same one. */
-        for (size_t turn = 0; turn < count; turn++) {
-            size_t i = (round % 2 ? count - 1 - turn : turn) + round / 2;
-            struct entrant *entrant = entrant_at(json_array_get(slots, i % count));
-            if ((!entrant->has_run && !bench_run(&bench, entrant, err)) || !bench_time(&bench, entrant, err))
+        for (size_t sample = 0; sample < benches.count; sample++)
+            if (!time_round(slots, round, sample, err))
                 return NULL;
-            json_array_append_new(json_array_get(samples, i % count), json_real(entrant->ms));
-        }
+        for (size_t i = 0; i < count; i++)
+            json_array_append_new(json_array_get(times, i),
+                                  latest_times(entrants_at(json_array_get(slots, i))));
     }
-    return JSON("{s:O}", "samples", samples);
+    return JSON("{s:O}", "ms", times);
 }

@@ -23,6 +23,7 @@ struct behaviour {
     const char *when;
     double ms;
     enum fault fault;
+    double sample_ms[JOB_MAX_SAMPLES]; /* on each of the job's samples; 0 stands for `ms` */
 
     bool saw_second_inputs;
     size_t launches;
@@ -44,6 +45,7 @@ static struct {
 
 struct process {
     bool dead, on_second_inputs;
+    size_t sample_count;
     struct behaviour *slots[WORKER_SLOTS];
 };
 
@@ -67,17 +69,27 @@ static struct behaviour *behaviour_of(const json_t *config)
 }
 
 /* The noise depends only on what is launched and how often it has been, not on the order of fibers. */
-static double launch(struct behaviour *behaviour, size_t round, size_t entrants)
+static double launch(struct behaviour *behaviour, size_t sample, size_t round, size_t entrants)
 {
     uint64_t seed[] = {behaviour - device.behaviours, behaviour->launches++};
     double chance = (double)(hash_short(seed, sizeof seed) % 2001) / 1000 - 1;
-    double ms = behaviour->ms * (1 + device.noise * chance);
+    double ms = behaviour->sample_ms[sample] ? behaviour->sample_ms[sample] : behaviour->ms;
+    ms *= 1 + device.noise * chance;
     if (device.disturb)
         ms *= device.disturb(behaviour, round, entrants);
     if (device.now >= device.busy_from && device.now < device.busy_until)
         ms *= 3;
     device.now += 1e-3 * ms;
     return ms;
+}
+
+static json_t *launch_on_samples(const struct process *process, struct behaviour *behaviour, size_t round,
+                                 size_t entrants)
+{
+    json_t *times = json_array();
+    for (size_t sample = 0; sample < process->sample_count; sample++)
+        json_array_append_new(times, json_real(launch(behaviour, sample, round, entrants)));
+    return times;
 }
 
 static json_t *crash(struct process *process, struct error *error)
@@ -99,13 +111,13 @@ static json_t *answer_check(struct process *process, const json_t *request, stru
 {
     struct behaviour *behaviour = process->slots[json_get_int(request, "slot")];
     assert(behaviour);
-    double ms = launch(behaviour, 0, 1);
+    AUTO_JSON *ms = launch_on_samples(process, behaviour, 0, 1);
     bool wrong = behaviour->fault == FAULT_WRONG ||
                  (behaviour->fault == FAULT_WRONG_ON_SECOND_INPUTS && process->on_second_inputs) ||
                  (behaviour->fault == FAULT_WRONG_AFTER_SECOND_INPUTS && behaviour->saw_second_inputs);
     behaviour->saw_second_inputs |= process->on_second_inputs;
     if (!wrong)
-        return JSON("{s:f, s:s}", "ms", ms, "bits", "identical");
+        return JSON("{s:O, s:s}", "ms", ms, "bits", "identical");
     error_set(error, ERR_WRONG, "y[0] differs");
     return NULL;
 }
@@ -125,10 +137,11 @@ static json_t *answer_time(struct process *process, const json_t *request, struc
             if (behaviour->fault == FAULT_CRASHES_WHEN_TIMED ||
                 (behaviour->fault == FAULT_CRASHES_BESIDE_OTHERS && count > 1))
                 return crash(process, error);
-            json_array_append_new(json_array_get(samples, i), json_real(launch(behaviour, round, count)));
+            json_array_append_new(json_array_get(samples, i),
+                                  launch_on_samples(process, behaviour, round, count));
         }
     }
-    return JSON("{s:O}", "samples", samples);
+    return JSON("{s:O}", "ms", samples);
 }
 
 static json_t *answer(struct process *process, const json_t *request, struct error *error)
@@ -146,8 +159,11 @@ static json_t *answer(struct process *process, const json_t *request, struct err
         return answer_time(process, request, error);
     if (str_eq(method, "load"))
         process->slots[json_get_int(request, "slot")] = behaviour_of(json_object_get(request, "config"));
+    else if (str_eq(method, "setup"))
+        process->sample_count =
+            1 + json_array_size(json_object_get(json_object_get(request, "job"), "samples"));
     else
-        assert(str_eq(method, "setup"));
+        assert(false);
     return json_object();
 }
 

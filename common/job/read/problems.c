@@ -23,6 +23,18 @@ static bool read_names(struct reader *reader, json_t *first, const char *place)
     return true;
 }
 
+json_t *read_problem_value(struct reader *reader, const json_t *json, const char *place)
+{
+    struct value value;
+    if (!read_number(reader, json, place, &value))
+        return NULL;
+    /* Results are stored by problem, and 1e6 is the same problem as 1000000. */
+    __int128 whole;
+    if (value_whole(value, &whole) && fabs(value_number(value)) <= 0x1p53)
+        value = value_int(whole);
+    return value_to_json(value);
+}
+
 static bool read_problem(struct reader *reader, json_t *json, const char *place)
 {
     struct job *job = reader->job;
@@ -31,14 +43,11 @@ static bool read_problem(struct reader *reader, json_t *json, const char *place)
     AUTO_JSON *problem = JSON("{}");
     for (size_t i = 0; i < job->problem_name_count; i++) {
         const char *name = job->problem_names[i];
-        struct value value;
-        if (!read_number(reader, json_object_get(json, name), place_of_key(reader, place, name), &value))
+        json_t *value =
+            read_problem_value(reader, json_object_get(json, name), place_of_key(reader, place, name));
+        if (!value)
             return false;
-        /* Results are stored by problem, and 1e6 is the same problem as 1000000. */
-        __int128 whole;
-        if (value_whole(value, &whole) && fabs(value_number(value)) <= 0x1p53)
-            value = value_int(whole);
-        json_object_set_new(problem, name, value_to_json(value));
+        json_object_set_new(problem, name, value);
     }
     json_array_add_once(job->problems, problem);
     return true;

@@ -23,6 +23,10 @@ bool read_problems(struct reader *reader, json_t *document);
 bool read_args(struct reader *reader, json_t *document);
 bool read_launch(struct reader *reader, json_t *document);
 bool read_tuning(struct reader *reader, json_t *document);
+bool read_samples(struct reader *reader, json_t *document);
+
+/* One number of a problem, in the form in which it is stored. */
+json_t *read_problem_value(struct reader *reader, const json_t *json, const char *place);
 
 /* The parts of an argument. Each takes the argument's object and place. */
 bool read_arg_type(struct reader *reader, json_t *object, const char *place, struct arg *arg);
