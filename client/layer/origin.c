@@ -11,6 +11,7 @@ static json_t *first_environment;
 void origins_start(void)
 {
     first_environment = environment_read();
+    places_anchor();
 }
 
 /* Some drivers read a variable once, and others at each build. */

@@ -1,4 +1,5 @@
 /* Follows each program from its source or binary to its build. */
+#include "client/layer/driver.h"
 #include "client/layer/layer.h"
 
 static struct registry programs = {PTHREAD_RWLOCK_INITIALIZER};
@@ -150,6 +151,18 @@ static bool take_origin(void *argument, struct error *err)
     return (building->program->origin = read_origin(building, err));
 }
 
+static bool record_drivers(void *argument, struct error *err)
+{
+    const struct program *program = argument;
+    size_t count = count_devices(program);
+    AUTO(free) cl_device_id *devices = NEW_ARRAY(cl_device_id, count + 1);
+    clGetProgramInfo(program->registered.handle, CL_PROGRAM_DEVICES, count * sizeof *devices, devices, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (!driver_note(devices[i], err))
+            return false;
+    return true;
+}
+
 /* Before the driver's build, whose callback may already make kernels. */
 static void prepare_build(struct building *building)
 {
@@ -197,6 +210,8 @@ static cl_int build(cl_program handle, cl_uint count, const cl_device_id *device
 {
     struct program *program = registry_find(&programs, handle);
     struct building building = {program, options ? options : "", count};
+    if (program && ledger)
+        guarded(record_drivers, program);
     if (program && !program->text && program->origin && guarded(suits_binary, &building) != CL_SUCCESS)
         program->doubt = "its binary is built with other options than its source was";
     if (!program || !program->text)

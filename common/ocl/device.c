@@ -22,8 +22,16 @@ static void keep_text(char field[TARGET_TEXT], const char *text)
     memcpy(field, text, strnlen(text, TARGET_TEXT - 1));
 }
 
+static cl_device_id whole_device(cl_device_id device)
+{
+    cl_device_id parent = NULL;
+    clGetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL);
+    return parent ? whole_device(parent) : device;
+}
+
 bool ocl_describe(cl_device_id device, struct target *out, struct error *err)
 {
+    device = whole_device(device);
     struct target target = {0};
     char vendor[LONGEST_INFO], name[LONGEST_INFO], version[LONGEST_INFO], driver[LONGEST_INFO];
     cl_platform_id platform;

@@ -15,6 +15,7 @@ bool ocl_check(cl_int status, enum error_code code, const char *what, struct err
 
 /* Every device of every platform, in the order that indexes refer to. None is no failure. */
 size_t ocl_list_devices(cl_device_id out[TARGET_MAX_DEVICES]);
+/* A sub-device has the target of the device that it is part of. */
 bool ocl_describe(cl_device_id device, struct target *out, struct error *err);
 /* A list with target_to_json of each device. */
 json_t *ocl_describe_all(struct error *err);

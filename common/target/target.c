@@ -51,6 +51,8 @@ json_t *target_to_json(const struct target *target)
         json_object_set_new(json, texts[i].key, json_string((const char *)target + texts[i].offset));
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         json_object_set_new(json, device_limit_names[i], json_integer((json_int_t)target->limits[i]));
+    if (target->is_borrowed)
+        json_object_set_new(json, "borrowed", json_true());
     return json;
 }
 
@@ -60,6 +62,7 @@ void target_from_json(const json_t *json, struct target *out)
         .is_gpu = str_eq(json_get_text(json, "type"), "gpu"),
         .is_cpu = str_eq(json_get_text(json, "type"), "cpu"),
         .takes_spirv = json_get_bool(json, "spirv"),
+        .is_borrowed = json_get_bool(json, "borrowed"),
     };
     for (size_t i = 0; i < COUNT(texts); i++) {
         const char *text = json_get_text(json, texts[i].key);
@@ -70,24 +73,33 @@ void target_from_json(const json_t *json, struct target *out)
     target_seal(out);
 }
 
+static bool is_index(const char *word)
+{
+    return strspn(word, "0123456789") == strlen(word) && strlen(word) <= 2;
+}
+
+static bool is_the_one(const struct target *device, size_t index, const char *word)
+{
+    return is_index(word) ? strtoul(word, NULL, 10) == index : str_eq(word, device->hash.hex);
+}
+
 static bool is_named(const struct target *device, size_t index, const char *word)
 {
-    if (strcasecmp(word, "all") == 0 || strcmp(word, device->hash.hex) == 0)
+    if (strcasecmp(word, "all") == 0 || is_the_one(device, index, word))
         return true;
     if (strcasecmp(word, "gpu") == 0)
         return device->is_gpu;
     if (strcasecmp(word, "cpu") == 0)
         return device->is_cpu;
-    if (strspn(word, "0123456789") == strlen(word) && strlen(word) <= 2)
-        return strtoul(word, NULL, 10) == index;
-    return strcasestr(device->name, word) || strcasestr(device->vendor, word);
+    return !is_index(word) && (strcasestr(device->name, word) || strcasestr(device->vendor, word));
 }
 
 static uint64_t all_named(const struct target *devices, size_t count, const char *word)
 {
     uint64_t named = 0;
     for (size_t i = 0; i < count; i++)
-        named |= (uint64_t)is_named(&devices[i], i, word) << i;
+        if (!devices[i].is_borrowed || devices[0].is_borrowed || is_the_one(&devices[i], i, word))
+            named |= (uint64_t)is_named(&devices[i], i, word) << i;
     return named;
 }
 
@@ -105,7 +117,10 @@ bool targets_select(const struct target *devices, size_t count, const char *sele
             AUTO_BUF known = {0};
             for (size_t i = 0; i < count; i++)
                 buf_printf(&known, "%s%zu: %s", i ? ", " : "", i, devices[i].name);
-            return FAIL(err, ERR_USAGE, "no device matches \"%s\" (%s)", word, known.data);
+            return FAIL(err, ERR_USAGE, "no device matches \"%s\" (%s)%s", word, known.data,
+                        hash_is_valid(word)
+                            ? ": the daemon cannot load that target's driver, and its log may say why"
+                            : "");
         }
         chosen |= named;
     }

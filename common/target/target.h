@@ -11,6 +11,7 @@ struct target {
     /* PoCL's driver version omits its LLVM's, which the platform version has. */
     char platform_version[TARGET_TEXT], device_version[TARGET_TEXT], driver_version[TARGET_TEXT];
     bool is_gpu, is_cpu, takes_spirv;
+    bool is_borrowed; /* only a program's own driver has it: see common/wire/drivers.h */
     uint64_t limits[LIMIT_COUNT];
 };
 
@@ -39,6 +40,6 @@ void target_from_json(const json_t *json, struct target *out);
 
 /* Which of the devices a selector names, as a bit for each. The selector is a comma-separated list of
  * indexes, "gpu", "cpu", "all", targets' hashes and parts of names. NULL means every GPU, or
- * else everything. */
+ * else everything. A borrowed device goes only by its index or hash, unless there is no other. */
 bool targets_select(const struct target *devices, size_t count, const char *selector, uint64_t *out,
                     struct error *err);

@@ -15,9 +15,18 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+static char *anchor;
+
+void places_anchor(void)
+{
+    anchor = getcwd(NULL, 0);
+}
+
 static void set(char place[PATH_MAX], const char *folder, const char *rest)
 {
-    AUTO(free) char *here = folder[0] == '/' ? NULL : getcwd(NULL, 0);
+    AUTO(free) char *here = NULL;
+    if (folder[0] != '/')
+        here = anchor ? str_dup(anchor) : getcwd(NULL, 0);
     snprintf(place, PATH_MAX, "%s%s%s%s", here ? here : "", here ? "/" : "", folder, rest);
 }
 
@@ -38,18 +47,24 @@ void places_in_folder(struct places *out, const char *folder)
     out->own = true;
 }
 
-void places_for_daemon(struct places *out)
+void places_for_user(struct places *out)
 {
     const char *folder = variable("HONE_DIR"), *runtime = variable("XDG_RUNTIME_DIR");
-    const char *socket = variable("HONE_SOCKET");
     if (folder) {
         places_in_folder(out, folder);
-    } else {
-        set_xdg(out->state, "XDG_STATE_HOME", "/.local/state/hone");
-        set_xdg(out->cache, "XDG_CACHE_HOME", "/.cache/hone");
-        AUTO(free) char *state = str_dup(out->state);
-        set(out->socket, runtime ? runtime : state, runtime ? "/hone/hone.sock" : "/hone.sock");
+        return;
     }
+    set_xdg(out->state, "XDG_STATE_HOME", "/.local/state/hone");
+    set_xdg(out->cache, "XDG_CACHE_HOME", "/.cache/hone");
+    AUTO(free) char *state = str_dup(out->state);
+    set(out->socket, runtime ? runtime : state, runtime ? "/hone/hone.sock" : "/hone.sock");
+    out->own = true;
+}
+
+void places_for_daemon(struct places *out)
+{
+    const char *socket = variable("HONE_SOCKET");
+    places_for_user(out);
     if (socket)
         set(out->socket, socket, "");
     out->own = !socket;

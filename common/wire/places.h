@@ -20,6 +20,11 @@ struct places {
  * the XDG folders; a daemon never does. */
 void places_for_client(struct places *out);
 void places_for_daemon(struct places *out);
+/* Those of this user's own daemon, whatever other daemon there is. */
+void places_for_user(struct places *out);
+/* From now on a relative variable is taken from the present working folder. Call it once, before any other.
+ */
+void places_anchor(void);
 /* Everything in one folder. */
 void places_in_folder(struct places *out, const char *folder);
 

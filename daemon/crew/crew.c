@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/facts/reading.h"
+#include "daemon/crew/devices.h"
 #include "daemon/runtime/settings.h"
 
 #include <unistd.h>
@@ -28,6 +29,8 @@ struct crew {
     const struct target *target;
     const struct sandbox *sandbox;
     uint64_t devices;
+    json_t *driver; /* NULL unless the target is borrowed */
+    size_t driver_index;
     LIST_HEAD(, worker) workers;
     struct worker *reader;
     size_t builder_limit, builders, opening, waiting;
@@ -48,6 +51,7 @@ struct crew *crew_new(const struct target *target, uint64_t devices, const struc
 {
     struct crew *crew = NEW(struct crew);
     *crew = (struct crew){target, sandbox, devices};
+    crew->driver = devices_driver(target, &crew->driver_index);
     uint64_t host = uv_get_total_memory(), allotted = uv_get_constrained_memory();
     double memory = (double)(allotted ? MIN(host, allotted) : host) / 2;
     size_t cores = core_count(), runners = __builtin_popcountll(devices);
@@ -97,6 +101,9 @@ static struct worker *start_worker(struct crew *crew, size_t device, bool builde
 {
     struct sandbox sandbox = *crew->sandbox;
     sandbox.cold = cold;
+    sandbox.driver = crew->driver;
+    if (crew->driver)
+        device = crew->driver_index;
     struct worker *worker = start_process(crew, &sandbox, builder, err);
     if (!worker)
         return NULL;
@@ -278,5 +285,6 @@ void crew_free(struct crew *crew)
     if (!crew)
         return;
     crew_end_workers(crew);
+    json_decref(crew->driver);
     free(crew);
 }

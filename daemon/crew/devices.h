@@ -1,4 +1,5 @@
-/* The host's devices, as a worker last listed them. */
+/* The host's devices, as a worker last listed them, and after those the ones of programs' own drivers (see
+ * common/wire/drivers.h). */
 #pragma once
 
 #include "common/target/target.h"
@@ -14,6 +15,9 @@ struct devices {
 
 /* Lists them again if the list is older than `seconds`. The result lasts until the caller next waits. */
 const struct devices *devices_get(double seconds, struct error *err);
+/* For a target of the last list. NULL unless it is borrowed; else the record of its driver, which the caller
+ * frees, and its index among that driver's devices. */
+json_t *devices_driver(const struct target *target, size_t *index);
 /* Of the last list. `devices_listed` is notified after each listing. */
 struct hash devices_identity(void);
 extern struct event devices_listed;

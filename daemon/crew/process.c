@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/confine/child.h"
 #include "common/source/environment.h"
+#include "common/wire/drivers.h"
 #include "daemon/runtime/fiber.h"
 #include "daemon/runtime/parse.h"
 #include "daemon/runtime/settings.h"
@@ -127,16 +128,30 @@ static char **make_arguments(struct arena *arena, const struct sandbox *sandbox)
 }
 
 /* Only what drivers read is passed on: a kernel can read its process's environment. */
-static bool is_inherited(const char *variable)
+static bool is_inherited(const char *variable, const struct sandbox *sandbox)
 {
-    static const char *const prefixes[] = {"PATH=", "LD_",     "OCL",   "OPENCL_", "CL_",  "POCL_",
-                                           "CUDA_", "NVIDIA_", "__NV",  "GPU_",    "HSA_", "ROC",
-                                           "AMD_",  "HIP_",    "NEO",   "ZE_",     "IGC_", "RUSTICL_",
-                                           "MESA_", "HWLOC_",  "ASAN_", "UBSAN_",  "HONE_"};
+    static const char *const prefixes[] = {"LD_PRELOAD=", "ASAN_", "UBSAN_", "HONE_"};
     for (size_t i = 0; i < COUNT(prefixes); i++)
         if (str_starts(variable, prefixes[i]))
             return true;
-    return false;
+    return !sandbox->driver && driver_reads(variable);
+}
+
+/* As NAME=VALUE, with a NULL at the end. */
+static char **drivers_variables(struct arena *arena, const struct sandbox *sandbox)
+{
+    char **variables = NULL;
+    size_t count = 0;
+    for (char **variable = environ; *variable; variable++)
+        if (is_inherited(*variable, sandbox))
+            PUSH(variables, count) = *variable;
+    AUTO_JSON *recorded = sandbox->driver ? driver_variables(sandbox->driver) : NULL;
+    const char *name;
+    json_t *value;
+    json_object_foreach (recorded, name, value)
+        PUSH(variables, count) = arena_own(arena, str_format("%s=%s", name, json_string_value(value)));
+    PUSH(variables, count) = NULL;
+    return arena_own(arena, variables);
 }
 
 static char **make_environment(struct arena *arena, const struct sandbox *sandbox)
@@ -150,8 +165,8 @@ static char **make_environment(struct arena *arena, const struct sandbox *sandbo
     for (size_t i = 0; i < COUNT(caches); i++)
         PUSH(variables, count) =
             arena_own(arena, str_format("%s%s", caches[i], sandbox->cold && i > 1 ? cold : sandbox->cache));
-    for (char **variable = environ; *variable; variable++) {
-        bool wanted = is_inherited(*variable) && !environment_includes(*variable);
+    for (char **variable = drivers_variables(arena, sandbox); *variable; variable++) {
+        bool wanted = !environment_includes(*variable);
         for (size_t i = 0; i < COUNT(caches); i++)
             wanted &= !str_starts(*variable, caches[i]);
         if (wanted)

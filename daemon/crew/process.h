@@ -12,6 +12,7 @@ struct sandbox {
     bool cold;                 /* the drivers start with empty caches */
     const json_t *environment; /* the job's, as in common/source/environment.h; may be NULL */
     const char *program;       /* NULL for hone-worker */
+    const json_t *driver;      /* a record, as in common/wire/drivers.h; NULL for the daemon's own drivers */
 };
 
 struct process;

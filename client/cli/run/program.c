@@ -112,12 +112,24 @@ static void leave_layer(void)
     unsetenv(TOLERANCE_VARIABLE);
 }
 
+/* The program may change its working folder. */
+static void anchor_variable(const char *name)
+{
+    const char *value = getenv(name);
+    AUTO(free) char *here = getcwd(NULL, 0);
+    AUTO(free) char *path = value && *value && here ? path_join(here, value) : NULL;
+    if (path)
+        setenv(name, path, true);
+}
+
 static _Noreturn void become(const struct run *run, const char *layer, char *const *words)
 {
     /* The last layer in the list is the one next to the program. */
     const char *others = getenv("OPENCL_LAYERS");
     AUTO(free) char *layers = str_format("%s%s%s", others ? others : "", others ? ":" : "", layer);
     setenv("OPENCL_LAYERS", layers, true);
+    anchor_variable("HONE_DIR");
+    anchor_variable("HONE_SOCKET");
     if (run->ledger)
         setenv(LEDGER_VARIABLE, run->folder, true);
     if (run->tolerance)

@@ -1,0 +1,36 @@
+#include "client/layer/driver.h"
+
+#include "common/wire/drivers.h"
+
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
+
+static bool is_new(cl_device_id device)
+{
+    static _Atomic(cl_device_id) noted[TARGET_MAX_DEVICES];
+    for (size_t i = 0; i < COUNT(noted); i++) {
+        cl_device_id found = NULL;
+        if (atomic_compare_exchange_strong(&noted[i], &found, device))
+            return true;
+        if (found == device)
+            return false;
+    }
+    return false;
+}
+
+bool driver_note(cl_device_id device, struct error *err)
+{
+    if (!is_new(device))
+        return true;
+    /* Every handle of an installable driver starts with that driver's table. */
+    const cl_icd_dispatch *table = *(const cl_icd_dispatch *const *)device;
+    Dl_info library;
+    AUTO(free) char *path =
+        dladdr((void *)table->clGetDeviceInfo, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    if (!path)
+        return FAIL(err, ERR_NOT_FOUND, "its driver is in no file");
+    struct target target;
+    struct places places;
+    places_for_client(&places);
+    return ocl_describe(device, &target, err) && driver_record(places.state, target.hash.hex, path, err);
+}
