@@ -18,6 +18,24 @@ static bool is_new(cl_device_id device)
     return false;
 }
 
+static char *search_path_of(const char *library)
+{
+    void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    AUTO_BUF folders = {0};
+    Dl_serinfo size;
+    if (handle && dlinfo(handle, RTLD_DI_SERINFOSIZE, &size) == 0) {
+        AUTO(free) Dl_serinfo *info = mem_array(MAX(size.dls_size, sizeof size), 1);
+        *info = size;
+        const Dl_serpath *paths = info->dls_serpath;
+        size_t count = dlinfo(handle, RTLD_DI_SERINFO, info) == 0 ? info->dls_cnt : 0;
+        for (size_t i = 0; i < count; i++)
+            buf_printf(&folders, "%s%s", i ? ":" : "", paths[i].dls_name);
+    }
+    if (handle)
+        dlclose(handle);
+    return str_dup(buf_text(&folders));
+}
+
 bool driver_note(cl_device_id device, struct error *err)
 {
     if (!is_new(device))
@@ -32,5 +50,7 @@ bool driver_note(cl_device_id device, struct error *err)
     struct target target;
     struct places places;
     places_for_client(&places);
-    return ocl_describe(device, &target, err) && driver_record(places.state, target.hash.hex, path, err);
+    AUTO(free) char *folders = search_path_of(library.dli_fname);
+    return ocl_describe(device, &target, err) &&
+           driver_record(places.state, target.hash.hex, path, folders, err);
 }

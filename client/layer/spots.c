@@ -4,6 +4,7 @@
 #include "client/core/client.h"
 #include "client/layer/record.h"
 #include "common/base/clock.h"
+#include "common/wire/drivers.h"
 
 enum { MOST_SPOTS = 4096 };
 /* A daemon that did not answer in time is left alone for a while, or each kernel would wait for it. */
@@ -43,6 +44,7 @@ static json_t *ask_for_documents(const struct function *function, const struct t
         return NULL;
     AUTO_CLIENT client;
     client_init(&client);
+    places_for_target(&client.places, target->hash.hex);
     AUTO_MESSAGE reply = {0};
     json_t *parameters = JSON("{s:s, s:s, s:o*}", "key", function->key.hex, "target", target->hash.hex,
                               "tolerance", allowed_tolerance ? json_real(allowed_tolerance) : NULL);

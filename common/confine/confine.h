@@ -2,6 +2,10 @@
 
 #include "common/base/error.h"
 
+/* For a program's own driver: further folders with its code, with colons between them. Any folder can then be
+ * listed. */
+#define CONFINE_FOLDERS_VARIABLE "HONE_DRIVER_FOLDERS"
+
 /* Confines this process and its children for good, as far as the host allows. Call before any thread starts.
  * Afterwards it can read the system's programs, the drivers and `readable`; write only to `writable` and the
  * GPUs; and neither reach a socket nor signal or trace another process. `private` folders stay closed even

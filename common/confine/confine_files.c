@@ -125,15 +125,16 @@ static void allow_code(const struct rules *rules, const char *path)
     allow_public(rules, path, RUN);
 }
 
-/* The daemon's environment is the administrator's, so what it names is trusted. */
+/* The environment is the daemon's, or comes from its state folder, so what it names is trusted. */
 static void allow_environment(const struct rules *rules)
 {
     static const struct {
         const char *name;
         void (*allow)(const struct rules *, const char *);
-    } variables[] = {{"OCL_ICD_VENDORS", allow_icd_files}, {"OPENCL_VENDOR_PATH", allow_icd_files},
-                     {"OCL_ICD_FILENAMES", allow_driver},  {"OPENCL_LAYERS", allow_code},
-                     {"LD_LIBRARY_PATH", allow_code},      {"LD_PRELOAD", allow_code}};
+    } variables[] = {{"OCL_ICD_VENDORS", allow_icd_files},  {"OPENCL_VENDOR_PATH", allow_icd_files},
+                     {"OCL_ICD_FILENAMES", allow_driver},   {"OPENCL_LAYERS", allow_code},
+                     {"LD_LIBRARY_PATH", allow_code},       {"LD_PRELOAD", allow_code},
+                     {CONFINE_FOLDERS_VARIABLE, allow_code}};
     for (size_t i = 0; i < COUNT(variables); i++) {
         const char *value = getenv(variables[i].name);
         AUTO(free) char *list = str_dup(value ? value : "");
@@ -141,6 +142,10 @@ static void allow_environment(const struct rules *rules)
             variables[i].allow(rules, path);
     }
     allow_icd_files(rules, "/etc/OpenCL/vendors");
+    /* The hwloc 2.0 in PoCL's wheel opens the root to reach /sys, and Landlock cannot allow one folder alone.
+     */
+    if (getenv(CONFINE_FOLDERS_VARIABLE))
+        allow(rules, "/", LANDLOCK_ACCESS_FS_READ_DIR);
 }
 
 bool confine_files(const char *writable, const char *const *private, size_t private_count,

@@ -1,6 +1,7 @@
 #include "common/wire/drivers.h"
 
 #include "common/base/file.h"
+#include "common/confine/confine.h"
 
 #include <unistd.h>
 
@@ -28,7 +29,8 @@ static bool is_recorded(const char *variable)
     return driver_reads(variable) && strchr(variable, '=');
 }
 
-bool driver_record(const char *state, const char *target, const char *library, struct error *err)
+bool driver_record(const char *state, const char *target, const char *library, const char *folders,
+                   struct error *err)
 {
     AUTO_JSON *variables = json_object();
     for (char **variable = environ; variable && *variable; variable++) {
@@ -37,7 +39,8 @@ bool driver_record(const char *state, const char *target, const char *library, s
         AUTO(free) char *name = mem_dup(*variable, strcspn(*variable, "="));
         json_object_set_new(variables, name, json_from_text(*variable + strlen(name) + 1));
     }
-    AUTO_JSON *record = JSON("{s:o, s:O}", "library", json_from_text(library), "variables", variables);
+    AUTO_JSON *record = JSON("{s:o, s:o, s:O}", "library", json_from_text(library), "folders",
+                             json_from_text(folders), "variables", variables);
     AUTO(free) char *path = path_of(state, target, "json"), *text = json_compact(record);
     AUTO(free) char *folder = path_folder(path);
     return folder_make(folder, err) && file_write(path, text, strlen(text), err);
@@ -48,7 +51,8 @@ json_t *driver_find(const char *state, const char *target)
     AUTO(free) char *path = path_of(state, target, "json");
     AUTO_JSON *record = json_load_file(path, 0, NULL);
     json_t *variables = json_object_get(record, "variables"), *value;
-    bool is_sound = json_get_text(record, "library") && json_is_object(variables);
+    bool is_sound =
+        json_get_text(record, "library") && json_get_text(record, "folders") && json_is_object(variables);
     const char *name;
     json_object_foreach (variables, name, value)
         is_sound &= json_is_string(value);
@@ -61,7 +65,20 @@ json_t *driver_variables(const json_t *record)
     /* ocl-icd takes a library in the first, and Khronos's loader in the second. */
     json_object_set(variables, "OCL_ICD_VENDORS", json_object_get(record, "library"));
     json_object_set(variables, "OCL_ICD_FILENAMES", json_object_get(record, "library"));
+    json_object_set(variables, CONFINE_FOLDERS_VARIABLE, json_object_get(record, "folders"));
     return variables;
+}
+
+void driver_enter(const char *target)
+{
+    struct places places;
+    places_for_client(&places);
+    AUTO_JSON *record = driver_find(places.state, target);
+    AUTO_JSON *variables = record ? driver_variables(record) : NULL;
+    const char *name;
+    json_t *value;
+    json_object_foreach (variables, name, value)
+        setenv(name, json_string_value(value), true);
 }
 
 void driver_set_private(const struct places *places, const char *target, bool is_private)

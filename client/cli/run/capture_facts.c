@@ -4,6 +4,7 @@
 #include "client/cli/terminal.h"
 #include "common/ocl/ocl.h"
 #include "common/source/environment.h"
+#include "common/wire/drivers.h"
 
 DEFINE_AUTO(cl_context, clReleaseContext)
 
@@ -92,6 +93,7 @@ static struct facts *ask_reader(const json_t *launch, const char *text, cl_devic
 struct facts *capture_facts(const json_t *launch, const char *text, const struct site *site,
                             struct error *err)
 {
+    driver_enter(site->target.hex);
     environment_apply(json_object_get(launch, "environment"));
     cl_device_id device;
     struct target target;

@@ -1,5 +1,6 @@
 /* `hone run`: runs a program under the layer, then tunes what that captured. */
 #include "client/cli/run/run.h"
+#include "client/cli/run/daemon_choice.h"
 #include "client/cli/terminal.h"
 #include "common/base/file.h"
 #include "common/base/sort.h"
@@ -63,6 +64,7 @@ static json_t *tune(struct invocation *invocation, const struct pick *pick, bool
     AUTO_JSON *settings = JSON("{s:s, s:s, s:O*, s:O*}", "device", pick->site->target.hex, "cause",
                                "hone run", "seconds", json_object_get(invocation->options, "budget"),
                                "trials", json_object_get(invocation->options, "trials"));
+    client_choose_daemon(&invocation->client, pick->site->target.hex);
     return job ? progress_submit(invocation, &(struct outgoing){job, pick->folder, settings}, detach, err)
                : NULL;
 }
