@@ -34,8 +34,12 @@ struct facts *facts_from_json(json_t *json)
     for (size_t i = 0; i < count; i++)
         args[i] = read_arg(json_array_get(listed, i));
     struct facts *facts = NEW(struct facts);
-    *facts = (struct facts){args, count, json_get_text(json, "sees_group"),
-                            json_get_text(json, "shares_state"), json_incref(json)};
+    *facts = (struct facts){args,
+                            count,
+                            json_get_text(json, "sees_group"),
+                            json_get_text(json, "shares_state"),
+                            json_get_bool(json, "silent"),
+                            json_incref(json)};
     return facts;
 }
 

@@ -30,6 +30,7 @@ struct facts {
     size_t arg_count;
     const char *sees_group;   /* why another work-group size could change its output, or NULL */
     const char *shares_state; /* the program-scope variable that it reaches, or NULL */
+    bool is_silent;           /* it reaches no printf */
 
     json_t *json; /* all of the above, which borrows from it */
 };

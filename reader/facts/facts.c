@@ -83,7 +83,7 @@ json_t *facts_describe(const struct tree *tree, struct error *err)
     json_t *args = json_array();
     for (size_t i = 0; i < kernel->parameter_count; i++)
         json_array_append_new(args, describe_arg(kernel->parameters[i], effects, &effects->args[i]));
-    return JSON("{s:o, s:o*, s:o*}", "args", args, "sees_group",
+    return JSON("{s:o, s:o*, s:o*, s:b}", "args", args, "sees_group",
                 say("it", effects->sees_group.what ? effects->sees_group : effects->in_turn), "shares_state",
-                say("it", effects->state));
+                say("it", effects->state), "silent", !effects->prints);
 }

@@ -335,6 +335,7 @@ static void note_builtin(struct effects *effects, const struct node *call, unsig
 {
     if (traits & BUILTIN_SEES_GROUP)
         find(&effects->sees_group, "calls", call->text, call->place);
+    effects->prints |= str_eq(call->text, "printf");
     if (traits & BUILTIN_IN_TURN)
         find(&effects->in_turn, "calls", call->text, call->place);
     if ((traits & BUILTIN_ATOMIC) && (is_used || ctype_is_float(call->type)))

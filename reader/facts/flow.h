@@ -18,6 +18,7 @@ struct effects {
     struct finding in_turn;      /* its output may depend on which work-item comes first */
     struct finding orders;       /* one work-item's writes may be read by another */
     struct finding orders_local; /* the same, by a fence that names only __local memory */
+    bool prints;
     struct finding state;
     struct finding strays; /* memory may be reached by a pointer that comes from no argument */
     bool tells_rows_apart; /* work-items that have the same get_global_id(0) may do different things */

@@ -102,6 +102,20 @@ TEST(a_kernel_sees_its_group_through_whatever_it_reaches)
     check(examples, COUNT(examples), sees_group);
 }
 
+static const char *prints(const struct facts *facts)
+{
+    return facts->is_silent ? NULL : "it prints";
+}
+
+TEST(only_a_printf_that_the_kernel_reaches_counts)
+{
+    static const struct example examples[] = {
+        {"void tell(int i) { printf(\"%d\", i); }", "b[i] = 1;", NULL},
+        {"void tell(int i) { printf(\"%d\", i); }", "if (n) tell(i);", "prints"},
+    };
+    check(examples, COUNT(examples), prints);
+}
+
 static const char *shares_state(const struct facts *facts)
 {
     return facts->shares_state;
