@@ -18,7 +18,8 @@ static bool make_range(cl_uint dims, const size_t *offset, const size_t *global,
 static struct spot *choose(const struct launch *launch, struct choice *choice)
 {
     struct spot *spot = spot_find(launch->kernel->function, launch->device, &launch->range);
-    if (!spot || (choice->why = kernel_refusal(launch->kernel)))
+    choice->is_refused = (choice->why = kernel_refusal(launch->kernel));
+    if (!spot || choice->is_refused)
         return spot;
     serve_choose(spot, launch->kernel);
     *choice = (struct choice){.coverage = spot->offer ? COVERAGE_EXACT : COVERAGE_NONE,

@@ -22,6 +22,7 @@ enum coverage {
 };
 
 struct choice {
+    bool is_refused; /* the layer does not know the kernel well enough to serve or capture it */
     enum coverage coverage;
     /* Of the result that covers the launch best, if any does. */
     int64_t result;
