@@ -76,6 +76,11 @@ static bool needs_guard(const struct node *node, const void *argument)
     return is_risky(node) || (changed && jammed_of(guarding->jammer, changed)->region != guarding->region);
 }
 
+bool jam_is_harmless(struct jammer *jammer, const struct node *node, struct context context)
+{
+    return !holds_loop(node) && !node_any(node, needs_guard, &(struct guarding){jammer, context.region});
+}
+
 /* What goes before a statement with these dimensions. */
 static const char *prefix_for(struct jammer *jammer, unsigned dims, bool is_guarded, struct context context)
 {
@@ -145,6 +150,12 @@ static void hoist_loads(struct jammer *jammer, struct node **at, unsigned dims, 
         hoist_loads(jammer, &node->kids[i], dims, i > 0 || !holds_place, context);
 }
 
+static bool is_access(const struct node *node, const void *unused)
+{
+    (void)unused;
+    return node->type && pointer_of(node);
+}
+
 static void jam_expression(struct jammer *jammer, const struct node *node, unsigned dims,
                            struct context context)
 {
@@ -154,6 +165,16 @@ static void jam_expression(struct jammer *jammer, const struct node *node, unsig
         has_inner_effects |= node_has_effects(copy->kids[i]);
     if (context.in_loop && !has_inner_effects)
         hoist_loads(jammer, &copy, dims, false, context);
+    /* Adjacent copies' accesses can be joined only where no mask parts them. */
+    if (context.mask && context.is_together && !context.in_loop && jammer->plan->adjacent > 1 &&
+        (dims & jammer->tiling->jammed) && node_any(copy, is_access, NULL)) {
+        jam_line(jammer, "if (%s == %s) {", context.mask, tiling_bits(jammer->tiling, jammer->tree, 0));
+        jam_line(jammer, "%s%s;", prefix_for(jammer, dims, false, context), jam_text(jammer, copy));
+        jam_line(jammer, "} else {");
+        jam_line(jammer, "%s%s;", prefix_for(jammer, dims, true, context), jam_text(jammer, copy));
+        jam_line(jammer, "}");
+        return;
+    }
     jam_line(jammer, "%s%s;", is_barrier(copy) ? "" : prefix_of(jammer, copy, dims, context),
              jam_text(jammer, copy));
 }
@@ -461,6 +482,23 @@ static void jam_launch(struct jammer *jammer, const struct node *body)
         jam_block(jammer, body, context);
 }
 
+/* So that the compiler may join adjacent copies' accesses into vector loads and stores. Not every driver
+ * can compile such an assumption. */
+static void assume_aligned(struct jammer *jammer)
+{
+    const struct function *function = jammer->tree->kernel;
+    jam_line(jammer, "#if defined __NV_CL_C_VERSION || defined __NVPTX__ || defined __AMDGCN__");
+    for (size_t i = 0; i < function->parameter_count; i++) {
+        const struct variable *parameter = function->parameters[i];
+        if (parameter->type->kind != CTYPE_POINTER || parameter->type->element->space != SPACE_GLOBAL ||
+            !parameter->name || !*parameter->name)
+            continue;
+        jammer->kernel->assumes_aligned[i] = true;
+        jam_line(jammer, "__builtin_assume((size_t)%s %% %d == 0);", parameter->name, ALIGNED_BYTES);
+    }
+    jam_line(jammer, "#endif");
+}
+
 static void replace_body(struct jammer *jammer)
 {
     struct tree *tree = jammer->tree;
@@ -494,6 +532,8 @@ bool jam_kernel(struct jammer *jammer, struct error *err)
     if (!can_share_barriers(jammer, body, err))
         return false;
     lift_to_top(jammer, body);
+    if (jammer->kernel->may_assume_aligned && jammer->plan->adjacent > 1 && !tiling->by_groups)
+        assume_aligned(jammer);
     AUTO_BUF places = {0};
     tiling_declare(tiling, &places);
     for (char *rest, *line = strtok_r(places.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))

@@ -60,6 +60,8 @@ bool jam_kernel(struct jammer *jammer, struct error *err);
 /* For stage and split. A line that ends in { or starts with } moves the margin. */
 void jam_line(struct jammer *jammer, const char *format, ...) PRINTF(2, 3);
 void jam_block(struct jammer *jammer, const struct node *block, struct context context);
+/* Whether a work-item with no copy to run may run the statement all the same. */
+bool jam_is_harmless(struct jammer *jammer, const struct node *node, struct context context);
 /* The tree's. */
 const char *jam_text(struct jammer *jammer, const struct node *expression);
 const char *jam_declaration(struct jammer *jammer, const struct ctype *type, const char *name);

@@ -4,6 +4,9 @@
 #include "common/job/launch.h"
 #include "reader/tree/edit.h"
 
+/* A buffer that is assumed to be aligned starts at a multiple of this, which is a GPU's widest load. */
+enum { ALIGNED_BYTES = 16 };
+
 struct kernel {
     struct tree *tree; /* from tree_copy_kernel, and changed in place */
     /* With `any_size` these are only typical, but for their number and for the offsets that are zero. */
@@ -21,6 +24,7 @@ struct kernel {
     size_t local_bytes[JOB_MAX_ARGS];
     bool may_assume_apart, assumes_apart;
     bool may_reorder;
+    bool may_assume_aligned, assumes_aligned[JOB_MAX_ARGS];
 };
 
 /* Adds to `holds`, unless it is there. A copy of the kernel that was made before is left as it was. */

@@ -1,9 +1,8 @@
 #include "reader/transform/stage.h"
 
+#include "reader/transform/estimate.h"
 #include "reader/transform/operands.h"
 #include "reader/tree/print.h"
-
-#include <math.h>
 
 enum { FEWEST_TURNS = 8, MOST_LOOPS = 4, MOST_UNROLLED = 1024 };
 
@@ -21,25 +20,6 @@ static void add_bytes(struct stageable *found, const struct operands *operands)
     for (const struct operand *operand = operands->list; operand < operands->list + operands->count;
          operand++)
         found->bytes[operand->dim + 1] += operand->node->type->size;
-}
-
-/* NAN unless it is a plain expression in numbers and known arguments. */
-static double estimate(const struct kernel *kernel, const struct node *node)
-{
-    const struct function *function = kernel->tree->kernel;
-    for (size_t i = 0; i < function->parameter_count; i++)
-        if (node->variable == function->parameters[i] && kernel->scalars[i].is_typical)
-            return (double)kernel->scalars[i].value;
-    if (node->is_known)
-        return (double)node->value;
-    if (node->kind == NODE_CAST || node->kind == NODE_CONVERT ||
-        (node->kind == NODE_UNARY && str_eq(node->text, "-")))
-        return (node->kind == NODE_UNARY ? -1 : 1) * estimate(kernel, node->kids[0]);
-    if (node->kind != NODE_BINARY)
-        return NAN;
-    double left = estimate(kernel, node->kids[0]), right = estimate(kernel, node->kids[1]);
-    const double results[] = {left + right, left - right, left * right, left / right, NAN};
-    return results[strcspn("+-*/", node->text)];
 }
 
 /* A loop over the coordinates of a point would take the strips from the long loop around it. */
@@ -115,6 +95,7 @@ struct strip {
     const struct operand *operand;
     const char *name;
     size_t width, padded, slots;
+    size_t run; /* so many slots in a row lie side by side in memory, for one wide load */
     const char *element, *turn, *place, *is_element; /* in terms of hone_slot */
 };
 
@@ -130,6 +111,30 @@ struct stager {
 };
 
 #define EACH_SLOT "_Pragma(\"unroll\") for (int hone_slot = 0; hone_slot < %zu; hone_slot++)"
+
+/* Of a scaled load, only the load is made ahead: using its value would wait for it. */
+static size_t load_within(const struct node *operand)
+{
+    return !node_loads(operand->kids[0]);
+}
+
+static const struct node *load_of(const struct operand *operand)
+{
+    const struct node *closed = operand->closed;
+    return closed->kind == NODE_BINARY ? closed->kids[load_within(closed)] : closed;
+}
+
+/* Loads that the compiler leaves apart would be slower than if neighbouring work-items made them. */
+static size_t run_of(const struct stager *stager, const struct operand *operand, size_t elements,
+                     size_t minor)
+{
+    const struct jammer *jammer = stager->jammer;
+    size_t run = jammer->plan->adjacent, items = jammer->tiling->items;
+    const struct variable *along = operand->along_turns ? stager->loop.counter : jammer->ids.of[operand->dim];
+    bool fits = run * operand->node->type->size <= ALIGNED_BYTES && minor % run == 0 &&
+                elements % (run * items) == 0 && items % (minor / run) == 0;
+    return fits && could_load_together(jammer->kernel, load_of(operand), along, run) ? run : 1;
+}
 
 static struct strip plan_strip(const struct stager *stager, const struct operand *operand)
 {
@@ -148,7 +153,12 @@ static struct strip plan_strip(const struct stager *stager, const struct operand
     strip.element = TEXT(tree, "(hone_slot * %zu + hone_me)", tiling->items);
     const char *low = TEXT(tree, "%s %% %zu", strip.element, minor),
                *high = TEXT(tree, "%s / %zu", strip.element, minor);
-    if (tiling->items % minor == 0) {
+    strip.run = run_of(stager, operand, elements, minor);
+    if (strip.run > 1) {
+        low = TEXT(tree, "hone_me %% %zu * %zu + hone_slot %% %zu", minor / strip.run, strip.run, strip.run);
+        high = TEXT(tree, "hone_me / %zu + hone_slot / %zu * %zu", minor / strip.run, strip.run,
+                    tiling->items / (minor / strip.run));
+    } else if (tiling->items % minor == 0) {
         low = TEXT(tree, "hone_me %% %zu", minor);
         high = TEXT(tree, "hone_me / %zu + hone_slot * %zu", minor, tiling->items / minor);
     }
@@ -242,19 +252,11 @@ static struct node *counter_at(const struct stager *stager, const char *turn)
     return counted_at(tree, &stager->loop, node_verbatim(tree, stager->turn_type, turn));
 }
 
-/* Of a scaled load, only the load is made ahead: using its value would wait for it. */
-static size_t load_within(const struct node *operand)
-{
-    return !node_loads(operand->kids[0]);
-}
-
 static const char *load_text(const struct stager *stager, const struct strip *strip, const char *start)
 {
     struct jammer *jammer = stager->jammer;
     struct tree *tree = jammer->tree;
-    const struct node *closed = strip->operand->closed;
-    struct node *value =
-        node_copy(tree, closed->kind == NODE_BINARY ? closed->kids[load_within(closed)] : closed, NULL);
+    struct node *value = node_copy(tree, load_of(strip->operand), NULL);
     substitute(&value, node_variable(tree, stager->loop.counter),
                counter_at(stager, TEXT(tree, *start ? "(%s + %s)" : "%s%s", start, strip->turn)));
     for (size_t dim = 0; dim < jammer->tiling->original.dims; dim++) {
@@ -265,11 +267,41 @@ static const char *load_text(const struct stager *stager, const struct strip *st
     return jam_text(jammer, value);
 }
 
+/* A compiler joins only loads that stand under one condition. */
+static void fetch_runs(const struct stager *stager, const struct strip *strip, const char *start)
+{
+    struct jammer *jammer = stager->jammer;
+    const char *each =
+        TEXT(jammer->tree,
+             "_Pragma(\"unroll\") for (int hone_slot = hone_run; hone_slot < hone_run + %zu; hone_slot++)",
+             strip->run);
+    const char *load =
+        TEXT(jammer->tree, "%s_next[hone_slot] = %s;", strip->name, load_text(stager, strip, start));
+    unsigned all = (1U << strip->run) - 1;
+    jam_line(jammer, "_Pragma(\"unroll\") for (int hone_run = 0; hone_run < %zu; hone_run += %zu) {",
+             strip->slots, strip->run);
+    jam_line(jammer, "if ((%s_wanted >> hone_run & %u) == %u) {", strip->name, all, all);
+    jam_line(jammer, "%s", each);
+    jam_line(jammer, "    %s", load);
+    /* The turns of one place are wanted alike. */
+    if (!strip->operand->along_turns) {
+        jam_line(jammer, "} else if (%s_wanted >> hone_run & %u) {", strip->name, all);
+        jam_line(jammer, "%s", each);
+        jam_line(jammer, "    if (%s_wanted >> hone_slot & 1) %s", strip->name, load);
+    }
+    jam_line(jammer, "}");
+    jam_line(jammer, "}");
+}
+
 /* `start` is the strip's first turn, and `left` how many the loop has from there; NULL if that is enough. */
 static void fetch(const struct stager *stager, const char *start, const char *left)
 {
     struct jammer *jammer = stager->jammer;
     for (const struct strip *strip = stager->strips; strip < stager->strips + stager->count; strip++) {
+        if (!left && stager->context.mask && strip->run > 1) {
+            fetch_runs(stager, strip, start);
+            continue;
+        }
         jam_line(jammer, EACH_SLOT, strip->slots);
         if (left)
             jam_line(jammer, "    if ((%s_wanted >> hone_slot & 1) && %s < %s)", strip->name, strip->turn,
@@ -343,7 +375,10 @@ static void run_strip(const struct stager *stager, const struct node *loop)
     context.is_together = context.may_branch = false;
     context.in_loop = true;
     const struct node *body = body_on_strips(stager, loop->kids[3]);
-    const char *runs = context.mask ? TEXT(jammer->tree, "%s && ", context.mask) : "";
+    /* A branch would keep the compiler from mixing the fetches with the work. */
+    bool idle_ones_skip =
+        context.mask && (jammer->tiling->parts > 1 || !jam_is_harmless(jammer, body, context));
+    const char *runs = idle_ones_skip ? TEXT(jammer->tree, "%s && ", context.mask) : "";
     if (jammer->tiling->copies == 1)
         context.mask = NULL;
     size_t factor =
@@ -354,7 +389,7 @@ static void run_strip(const struct stager *stager, const struct node *loop)
     jam_line(jammer, "for (int hone_turn = 0; hone_turn < %zu; hone_turn++) {", stager->turns);
     jam_block(jammer, body, context);
     jam_line(jammer, "}");
-    jam_line(jammer, stager->context.mask ? "} else if (%s) {" : "} else {", stager->context.mask);
+    jam_line(jammer, idle_ones_skip ? "} else if (%s) {" : "} else {", stager->context.mask);
     jam_line(jammer, "#pragma unroll %d", jammer->tiling->copies > 4 ? 1 : 8);
     jam_line(jammer, "for (int hone_turn = 0; hone_turn < (int)hone_left; hone_turn++) {");
     jam_block(jammer, body, context);

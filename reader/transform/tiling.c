@@ -37,6 +37,7 @@ bool tiling_make(const struct kernel *kernel, const struct restructuring *plan, 
                             by_groups,
                             kernel->any_size,
                             {plan->swap, plan->swap == 0, 2 - (plan->swap == 2)},
+                            .has_strips = plan->stage > 0,
                             .copies = 1,
                             .workers = 1,
                             .parts = plan->stage ? plan->fetchers : plan->split,
@@ -149,6 +150,23 @@ static void declare_digit(const char *name, char letter, const char *whole, size
     buf_printf(out, scale > 1 && base > 1 ? " * %zu;\n" : ";\n", scale);
 }
 
+/* NVIDIA serves a wide read of __local memory twice as fast if each work-item's neighbour, at a distance of
+ * one or else of two, reads the same. So each four work-items form a square. With the most copies, reads are
+ * too few to matter. */
+static const char *declare_worker(const struct tiling *tiling, struct buf *out)
+{
+    size_t along = tiling->lanes[tiling->order[0]], across = tiling->lanes[tiling->order[1]];
+    if (!tiling->has_strips || tiling->run[tiling->order[0]] < 4 || tiling->copies == MOST_COPIES ||
+        along % 2 || across % 2)
+        return "hone_me";
+    buf_printf(
+        out,
+        "const uint hone_worker = hone_me / %zu * %zu + hone_me / 2 %% 2 * %zu + hone_me %% %zu / 4 * 2 + "
+        "hone_me %% 2;\n",
+        2 * along, 2 * along, along, 2 * along);
+    return "hone_worker";
+}
+
 void tiling_declare(const struct tiling *tiling, struct buf *out)
 {
     if (tiling->by_groups) {
@@ -162,12 +180,13 @@ void tiling_declare(const struct tiling *tiling, struct buf *out)
     if (tiling->parts > 1)
         declare_digit("part", '\0', "hone_me", tiling->parts_first ? 1 : tiling->workers, tiling->parts, 1,
                       out);
+    const char *worker = declare_worker(tiling, out);
     size_t lane_unit = tiling->parts_first ? tiling->parts : 1, tile_unit = 1;
     for (size_t i = 0; i < 3; i++) {
         size_t dim = tiling->order[i];
         if (dim >= tiling->original.dims)
             continue;
-        declare_digit("lane_", tiling_letter(dim), "hone_me", lane_unit, tiling->lanes[dim], tiling->run[dim],
+        declare_digit("lane_", tiling_letter(dim), worker, lane_unit, tiling->lanes[dim], tiling->run[dim],
                       out);
         if (tiling->any_size)
             buf_printf(out, "const int hone_tile_%c = get_group_id(%zu) * %zu;\n", tiling_letter(dim), i,

@@ -24,6 +24,7 @@ struct tiling {
     size_t jam[3], run[3], lanes[3], width[3], tiles[3];
     unsigned jammed; /* a bit for each dimension that has several copies */
     size_t copies;
+    bool has_strips;
 
     size_t workers;   /* the product of `lanes` */
     size_t parts;     /* the group is this many times as large: fetchers, or those that share a sum */

@@ -52,6 +52,7 @@ static void read_launch(const json_t *launch, struct work *work)
     if (kernel->any_size)
         kernel_require(kernel, "dims == %zu", kernel->range.dims);
     kernel->may_assume_apart = json_get_bool(launch, "apart");
+    kernel->may_assume_aligned = !json_get_bool(launch, "is_cpu");
     kernel->may_reorder = json_get_bool(launch, "reorder");
     work->device =
         (struct device_size){json_get_int(launch, "most_items"), json_get_int(launch, "most_local_bytes"),
@@ -209,18 +210,20 @@ json_t *transform_apply(const struct tree *tree, const json_t *launch, const jso
         json_array_append_new(holds, json_string(kernel->holds[i]));
     AUTO_BUF source = {0};
     print_tree(kernel->tree, &source);
-    json_t *fixed = json_array(), *local_bytes = json_array();
+    json_t *fixed = json_array(), *aligned = json_array(), *local_bytes = json_array();
     for (size_t i = 0; i < tree->kernel->parameter_count; i++) {
+        if (kernel->assumes_aligned[i])
+            json_array_append_new(aligned, json_integer((json_int_t)i));
         if (kernel->scalars[i].is_assumed)
             json_array_append_new(fixed, json_integer((json_int_t)i));
         json_array_append_new(local_bytes, kernel->local_bytes[i]
                                                ? json_integer((json_int_t)kernel->local_bytes[i])
                                                : json_null());
     }
-    json_object_update_new(answer,
-                           JSON("{s:o, s:o, s:o, s:o, s:o, s:b}", "source", json_from_text(source.data),
-                                "local", list_sizes(range->local, range->dims), "local_bytes", local_bytes,
-                                "holds", holds, "fixed", fixed, "apart", kernel->assumes_apart));
+    json_object_update_new(
+        answer, JSON("{s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "source", json_from_text(source.data), "local",
+                     list_sizes(range->local, range->dims), "local_bytes", local_bytes, "holds", holds,
+                     "aligned", aligned, "fixed", fixed, "apart", kernel->assumes_apart));
     return answer;
 }
 

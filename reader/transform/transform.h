@@ -35,6 +35,7 @@ json_t *transform_offers(const struct tree *tree, const json_t *launch);
  *   global, local  its launch, with no offset
  *   local_bytes    for each argument, a __local block's new size, or null
  *   fixed          the indexes of the scalars whose values it assumes
+ *   aligned        the indexes of the buffers that it assumes to start at a multiple of 16 bytes
  *   apart          whether it assumes that no buffer overlaps another argument
  *   holds          expressions in the original launch (common/variant/launch.h) that must be true
  *   args           with `any_size`, such expressions for the `int` arguments that follow the kernel's own
