@@ -96,7 +96,7 @@ static enum step pick_winner(struct contest *contest, struct error *err)
     forget_gains(&contest->verdict);
     struct race race = {0};
     enter_fastest(contest, &race, FINALISTS, FINALIST_MARGIN);
-    if (race.count > 1) {
+    if (race.count > 1 && race_has_time(contest->trials, &race)) {
         enum step step = race_run(contest->trials, &race, err);
         if (step != STEP_DONE)
             return step;
@@ -125,7 +125,7 @@ static bool without_assumptions(struct trials *trials, const struct trial *trial
 {
     AUTO(free) choice *config = config_dup(trials->knobs, trial->config);
     config_drop_assumptions(trials->knobs, config);
-    return trial_for(trials, config, out, err);
+    return trial_if_time(trials, config, out, err);
 }
 
 /* The baseline, with those of the trial's parameters that the host sees. */
@@ -356,8 +356,8 @@ static double final_race_seconds(const struct trials *trials, const struct trial
 {
     double baseline_ms = trials->baseline->ms;
     if (trial_lags(trials, trials->baseline, best->ms))
-        return 1e-3 * baseline_ms + race_seconds(trials->budget, 3 * best->ms);
-    return race_seconds(trials->budget, baseline_ms + 3 * best->ms);
+        return runners_round_seconds(trials->runners, baseline_ms) + race_seconds(trials, 3 * best->ms);
+    return race_seconds(trials, baseline_ms + 3 * best->ms);
 }
 
 double confirm_seconds(const struct trials *trials)
@@ -374,8 +374,8 @@ double confirm_seconds(const struct trials *trials)
     double builds = 2 * ceil(changes / (double)crew_builder_limit(runners->crew)) +
                     2 * config_assumes(knobs, best->config);
     double build = fmax(builds_mean_seconds(trials->builds), 1e-3 * best->build_ms);
-    double races = race_seconds(trials->budget, FINALISTS * best->ms) +
-                   race_seconds(trials->budget, (changes + 1) * best->ms) + final_race_seconds(trials, best);
+    double races = race_seconds(trials, FINALISTS * best->ms) +
+                   race_seconds(trials, (changes + 1) * best->ms) + final_race_seconds(trials, best);
     /* On a GPU, the machine code of the best, the fallback and the baseline is checked too. */
     double checks = changes + 2 + (runners->target->is_cpu ? 0 : 3);
     double contest = builds * build + checks * trials->runner_seconds + races + runners->reference_seconds;

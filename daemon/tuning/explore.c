@@ -3,6 +3,8 @@
 #include "daemon/tuning/explore.h"
 
 #include "daemon/tuning/confirm.h"
+#include "daemon/tuning/notes.h"
+#include "daemon/tuning/pace.h"
 
 #include <assert.h>
 
@@ -15,6 +17,7 @@ struct exploration {
     const struct choices *choices;
     const char *stopped; /* the first reason */
     struct team fibers;
+    struct lock overtime;
     bool is_over;         /* a fiber has found nothing more to do */
     struct error failure; /* the first; it stops every fiber */
 };
@@ -33,10 +36,12 @@ static void ask_search(void *argument)
     proposal->found = search_propose(proposal->search, proposal->config);
 }
 
-/* What is left of the budget after confirming, which never takes more than half of it from the search. */
+/* What is left of the budget after confirming, which takes more than half of it only for what no result
+ * can do without. */
 static double search_deadline(const struct trials *trials)
 {
-    return budget_deadline(trials->budget) - fmin(confirm_seconds(trials), trials->budget->seconds / 2);
+    double wanted = fmin(confirm_seconds(trials), trials->budget->seconds / 2);
+    return fmin(budget_deadline(trials->budget) - wanted, pace_search_deadline(trials));
 }
 
 static bool could_try_all(const struct trials *trials)
@@ -141,28 +146,51 @@ static void fail(struct exploration *exploration, const choice *config, const st
     crew_abort(trials->runners->crew);
 }
 
+/* False if this fiber has nothing more to do. */
+static bool try_config(struct exploration *exploration)
+{
+    struct trials *trials = exploration->trials;
+    choice config[SPACE_MAX_KNOBS];
+    bool is_owed;
+    enum proposed proposed = propose(exploration, config, &is_owed);
+    if (proposed == PROPOSED_NOTHING)
+        return false;
+    struct error err;
+    double deadline = is_owed ? INFINITY : search_deadline(trials);
+    if (trial_run(trials, config, true, deadline, &err))
+        return true;
+    trials->started -= proposed == PROPOSED_NEW;
+    assert(trials->started >= 0);
+    if (err.code == ERR_CANCELLED && clock_now() >= deadline) {
+        exploration->stopped = OUT_OF_TIME;
+        exploration->is_over = true;
+        return false;
+    }
+    fail(exploration, config, &err);
+    return true;
+}
+
+/* Past the deadline, what is owed is tried one config at a time, and only until one has paid. */
+static bool try_in_overtime(struct exploration *exploration)
+{
+    struct trials *trials = exploration->trials;
+    lock_take(&exploration->overtime);
+    if (trial_outgrows_baseline(trials, trials_best(trials)))
+        trials->owed = 0;
+    bool goes_on = try_config(exploration);
+    lock_give(&exploration->overtime);
+    return goes_on;
+}
+
 static void try_configs(void *argument)
 {
     struct exploration *exploration = argument;
     struct trials *trials = exploration->trials;
-    while (exploration->fibers.running <= fibers_wanted(exploration)) {
-        choice config[SPACE_MAX_KNOBS];
-        bool is_owed;
-        enum proposed proposed = propose(exploration, config, &is_owed);
-        if (proposed == PROPOSED_NOTHING)
-            return;
-        struct error err;
-        double deadline = is_owed ? INFINITY : search_deadline(trials);
-        if (trial_run(trials, config, true, deadline, &err))
-            continue;
-        trials->started -= proposed == PROPOSED_NEW;
-        assert(trials->started >= 0);
-        if (err.code == ERR_CANCELLED && clock_now() >= deadline) {
-            exploration->stopped = OUT_OF_TIME;
-            exploration->is_over = true;
-            return;
-        }
-        fail(exploration, config, &err);
+    for (bool goes_on = true; goes_on && exploration->fibers.running <= fibers_wanted(exploration);) {
+        if (trials->owed && clock_now() >= search_deadline(trials))
+            goes_on = try_in_overtime(exploration);
+        else
+            goes_on = try_config(exploration);
     }
 }
 
@@ -191,6 +219,15 @@ static bool await_calm(struct trials *trials, struct error *err)
     return true;
 }
 
+static void note_short_budget(struct trials *trials)
+{
+    const struct budget *budget = trials->budget;
+    double needed = budget_elapsed(budget) + confirm_seconds(trials);
+    notes_add(trials->notes,
+              "the budget of %g s left no time to try a config: this kernel needs about %.0f s",
+              budget->seconds, ceil(fmax(needed, 2 * budget->seconds)));
+}
+
 bool explore(struct trials *trials, const struct choices *choices, const char **stopped, struct error *err)
 {
     struct exploration exploration = {trials, choices};
@@ -200,6 +237,8 @@ bool explore(struct trials *trials, const struct choices *choices, const char **
     } while (trials->pending_count && clock_now() < search_deadline(trials));
     assert(exploration.stopped);
     *stopped = exploration.stopped;
+    if (str_eq(*stopped, OUT_OF_TIME) && trials->count == 1)
+        note_short_budget(trials);
     /* Builders about to finish are kept for confirming, since a new one is slow to start. */
     crew_drop_builds(trials->runners->crew, 2 * builds_mean_seconds(trials->builds));
     return true;

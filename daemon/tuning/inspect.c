@@ -161,6 +161,24 @@ bool inspect_kernel(struct task *task, struct error *err)
     return true;
 }
 
+/* A restructured kernel is printed from the tree too, and proves as much in a fraction of the time. */
+static bool proposal_gives_baselines_bits(struct task *task)
+{
+    struct runner *runner = task->runners.list;
+    choice config[SPACE_MAX_KNOBS];
+    AUTO_VARIANT variant = {0};
+    struct error ignored;
+    if (!runners_find_slow(&task->runners, runner->usual_ms) || !config_proposed(task->knobs, 0, config) ||
+        !config_is_restructured(task->knobs, config) || !space_holds(task->knobs->space, config) ||
+        !builds_make_variant(&task->builds, task->knobs, config, &variant, &ignored))
+        return false;
+    AUTO(build_release) struct build *build = build_hold(&task->builds, &variant.recipe);
+    struct check check;
+    return build_wait(build, INFINITY, &ignored) && runner_revive(runner, &ignored) &&
+           runner_check(runner, TRIAL_SLOT, &variant, build, false, &check, &ignored) &&
+           bits_match(check.bits);
+}
+
 static bool gives_baselines_bits(struct task *task, struct error *err)
 {
     struct runner *runner = task->runners.list;
@@ -178,7 +196,7 @@ static bool gives_baselines_bits(struct task *task, struct error *err)
 
 bool inspect_prove_facts(struct task *task, struct error *err)
 {
-    if (!task->kernel.facts || gives_baselines_bits(task, err)) {
+    if (!task->kernel.facts || proposal_gives_baselines_bits(task) || gives_baselines_bits(task, err)) {
         build_release(TAKE(task->printed_build));
         return true;
     }

@@ -13,6 +13,8 @@
 /* A launch is slow if it takes more than both. */
 #define SLOW_MS 100.0
 #define SLOW_SHARE_OF_BUDGET 0.01
+#define LEAST_RERUN_SECONDS 0.5
+#define RERUN_SHARE_OF_BUDGET 0.1
 
 static bool add_memory(const struct task *task, size_t sample, double *mib, struct error *err)
 {
@@ -254,6 +256,9 @@ bool task_prepare(struct task *task, struct error *err)
                         "choose another device",
                         task->job->name, target->name, target->driver_version);
         task->runners.slow_ms = fmax(SLOW_MS, 1e3 * SLOW_SHARE_OF_BUDGET * task->choices->seconds);
+        if (!task->choices->check)
+            task->runners.rerun_seconds =
+                fmax(LEAST_RERUN_SECONDS, RERUN_SHARE_OF_BUDGET * task->choices->seconds);
         set_limits(task, 0);
         if (!scope_init(&task->kernel.scope, task->job, task->problem, target->limits, err) ||
             !check_memory(task, err))

@@ -1,11 +1,14 @@
 #include "daemon/tuning/race.h"
 
 #include "daemon/tuning/notes.h"
+#include "daemon/tuning/pace.h"
 #include "daemon/tuning/reader.h"
 
 #include <assert.h>
 
 enum { MOST_ROUNDS = 21, FEWEST_ROUNDS = 3 };
+/* A race that takes no more than this share of the budget is run in full even if the time is out. */
+#define CHEAP_SHARE 0.03
 
 const struct samples *race_samples(const struct race *race, const struct trial *trial)
 {
@@ -33,17 +36,60 @@ bool race_beats(const struct race *race, const struct trial *a, const struct tri
            judge_beats(race_samples(race, a), race_samples(race, b));
 }
 
-static size_t rounds_for(const struct budget *budget, double ms)
+/* `seconds` are those of one round. */
+static size_t rounds_for(const struct budget *budget, double seconds)
 {
-    double seconds = fmin(0.015 * budget->seconds, 0.3);
-    if (1e-3 * ms * JUDGE_ENOUGH_ROUNDS > 0.03 * budget->seconds)
+    if (seconds * JUDGE_ENOUGH_ROUNDS > CHEAP_SHARE * budget->seconds)
         return FEWEST_ROUNDS + 1;
-    return (size_t)fmin(fmax(1e3 * seconds / ms, JUDGE_ENOUGH_ROUNDS), MOST_ROUNDS);
+    double allowed = fmin(0.015 * budget->seconds, 0.3);
+    return (size_t)fmin(fmax(allowed / seconds, JUDGE_ENOUGH_ROUNDS), MOST_ROUNDS);
 }
 
-double race_seconds(const struct budget *budget, double ms)
+double race_seconds(const struct trials *trials, double ms)
 {
-    return 1e-3 * ms * (double)(rounds_for(budget, ms) + 1);
+    double seconds = runners_round_seconds(trials->runners, ms);
+    return seconds * (double)(rounds_for(trials->budget, seconds) + 1);
+}
+
+/* The time that an entrant is up against. */
+static double best_ms_of(const struct race *race)
+{
+    double best_ms = INFINITY;
+    for (size_t i = 0; i < race->count; i++)
+        best_ms = fmin(best_ms, race->entrants[i]->ms);
+    return race->count > 1 ? best_ms : 0;
+}
+
+/* Whether one run of it stands for every round. */
+static bool runs_once(const struct trials *trials, const struct race *race, size_t i)
+{
+    return trial_lags(trials, race->entrants[i], race->is_hurried ? 0 : best_ms_of(race));
+}
+
+/* Of the entrants that run in each. */
+static double round_seconds(const struct trials *trials, const struct race *race)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < race->count; i++)
+        if (!runs_once(trials, race, i))
+            seconds += runners_round_seconds(trials->runners, race->entrants[i]->ms);
+    return seconds;
+}
+
+static bool fits(const struct trials *trials, const struct race *race, double deadline)
+{
+    bool is_new = !race->samples[0].count;
+    double round = round_seconds(trials, race);
+    double seconds = round * (double)(rounds_for(trials->budget, round) + is_new);
+    for (size_t i = 0; is_new && i < race->count; i++)
+        if (runs_once(trials, race, i))
+            seconds += runners_round_seconds(trials->runners, race->entrants[i]->ms);
+    return seconds <= CHEAP_SHARE * trials->budget->seconds || clock_now() + seconds <= deadline;
+}
+
+bool race_has_time(const struct trials *trials, const struct race *race)
+{
+    return fits(trials, race, pace_spare_deadline(trials));
 }
 
 /* What a runner needs of each entrant. */
@@ -79,10 +125,10 @@ static enum step build_entrants(struct trials *trials, const struct race *race, 
 }
 
 static bool load_and_check(const struct trials *trials, const struct race *race,
-                           const struct entrant_builds *built, size_t i, struct error *err)
+                           const struct entrant_builds *built, size_t i, struct check *out, struct error *err)
 {
     return trial_check(trials, trials->runners->list, FIRST_RACE_SLOT + i, race->entrants[i],
-                       &built->variants[i], built->builds[i], NULL, err);
+                       &built->variants[i], built->builds[i], out, err);
 }
 
 /* After a round has failed with `err`, runs the entrants one by one. If each then passes, the first is ruled
@@ -96,7 +142,7 @@ static enum step find_culprit(struct trials *trials, const struct race *race,
     for (size_t i = 0; i < race->count; i++) {
         if (!runner_prepare(runner, INPUTS_FIRST, err))
             return STEP_FAILED;
-        if (!load_and_check(trials, race, built, i, err) ||
+        if (!load_and_check(trials, race, built, i, NULL, err) ||
             !runner_time(runner, &(size_t){FIRST_RACE_SLOT + i}, 1, FEWEST_ROUNDS, &(struct samples){0}, NULL,
                          err))
             return trial_rule_out(trials, race->entrants[i], err);
@@ -116,13 +162,31 @@ static size_t slot_of(const struct trials *trials, const struct race *race, size
     return FIRST_RACE_SLOT + i;
 }
 
-/* Whether one run of it can stand for every round. */
-static bool runs_once(const struct trials *trials, const struct race *race, size_t i)
+static void set_only_round(const struct trials *trials, struct race *race, size_t i, const double *sample_ms)
 {
-    double best_ms = INFINITY;
-    for (size_t other = 0; other < race->count; other++)
-        best_ms = fmin(best_ms, race->entrants[other]->ms);
-    return trial_lags(trials, race->entrants[i], race->count > 1 ? best_ms : 0);
+    race->samples[i] = (struct samples){{job_mean_ms(trials->runners->job, sample_ms)}, 1};
+    race->each[i] = sample_times_of_round(sample_ms);
+}
+
+/* Loads and checks it. Where it runs once, the check gives its time. */
+static bool ready_entrant(const struct trials *trials, struct race *race, const struct entrant_builds *built,
+                          size_t i, struct error *err)
+{
+    const struct trial *trial = race->entrants[i];
+    if (race->is_hurried && pace_is_far_behind(trials, trial, best_ms_of(race))) {
+        set_only_round(trials, race, i, trial->sample_ms);
+        return true;
+    }
+    if (slot_of(trials, race, i) == BASELINE_SLOT)
+        return true;
+    struct check check;
+    if (!load_and_check(trials, race, built, i, &check, err))
+        return false;
+    /* A time that is not what was expected is taken again, and held against the host's clock. */
+    double ms = job_mean_ms(trials->runners->job, check.sample_ms);
+    if (runs_once(trials, race, i) && ms > trial->ms / 2)
+        set_only_round(trials, race, i, check.sample_ms);
+    return true;
 }
 
 static void repeat_first(struct samples *times, size_t count)
@@ -137,31 +201,32 @@ static bool time_entrants(const struct trials *trials, struct race *race, struct
     struct samples samples[RACE_MAX_ENTRANTS];
     struct sample_times each[RACE_MAX_ENTRANTS];
     size_t slots[RACE_MAX_ENTRANTS], count = 0;
-    double ms = 0;
     for (size_t i = 0; i < race->count; i++) {
         size_t slot = slot_of(trials, race, i);
         if (!runs_once(trials, race, i)) {
             samples[count] = race->samples[i];
             each[count] = race->each[i];
             slots[count++] = slot;
-            ms += race->entrants[i]->ms;
         } else if (!race->samples[i].count &&
                    !runner_time(runner, &slot, 1, 1, &race->samples[i], &race->each[i], err)) {
             return false;
         }
     }
-    if (!count)
-        return true;
-    if (!runner_time(runner, slots, count, rounds_for(trials->budget, ms), samples, each, err))
+    /* So few rounds show only a plain gain, which is all that one run can show. */
+    size_t rounds = FEWEST_ROUNDS + 1;
+    if (count && !race->is_hurried)
+        rounds = rounds_for(trials->budget, round_seconds(trials, race));
+    if (count && !runner_time(runner, slots, count, rounds, samples, each, err))
         return false;
+    size_t total = count ? samples->count : rounds;
     for (size_t i = 0, timed = 0; i < race->count; i++) {
         if (!runs_once(trials, race, i)) {
             race->samples[i] = samples[timed];
             race->each[i] = each[timed++];
         }
-        repeat_first(&race->samples[i], samples->count);
+        repeat_first(&race->samples[i], total);
         for (size_t sample = 0; sample < trials->runners->job->sample_count; sample++)
-            repeat_first(&race->each[i].on[sample], samples->count);
+            repeat_first(&race->each[i].on[sample], total);
     }
     return true;
 }
@@ -175,13 +240,10 @@ static enum step run_rounds(struct trials *trials, struct race *race, struct err
         return step;
     if (!runner_prepare(runner, INPUTS_FIRST, err))
         return STEP_FAILED;
-    for (size_t i = 0; i < race->count; i++) {
-        /* They are compared round by round. */
-        assert(race->samples[i].count == race->samples[0].count);
-        if (!race->samples[i].count && slot_of(trials, race, i) != BASELINE_SLOT &&
-            !load_and_check(trials, race, &built, i, err))
+    bool is_new = !race->samples[0].count;
+    for (size_t i = 0; is_new && i < race->count; i++)
+        if (!ready_entrant(trials, race, &built, i, err))
             return trial_rule_out(trials, race->entrants[i], err);
-    }
     if (time_entrants(trials, race, err))
         return STEP_DONE;
     return error_is_outcome(err->code) ? find_culprit(trials, race, &built, err) : STEP_FAILED;
@@ -190,6 +252,15 @@ static enum step run_rounds(struct trials *trials, struct race *race, struct err
 enum step race_run(struct trials *trials, struct race *race, struct error *err)
 {
     assert(race->count);
+    /* They are compared round by round. */
+    for (size_t i = 0; i < race->count; i++)
+        assert(race->samples[i].count == race->samples[0].count);
+    bool has_time = !race->is_hurried && fits(trials, race, pace_race_deadline(trials));
+    if (!has_time && race->samples[0].count)
+        return STEP_DONE;
+    /* Hurrying saves next to nothing where no entrant is slow. */
+    for (size_t i = 0; !has_time && i < race->count; i++)
+        race->is_hurried |= runners_find_slow(trials->runners, race->entrants[i]->ms);
     enum step step = run_rounds(trials, race, err);
     if (step != STEP_FAILED || !error_is_outcome(err->code))
         return step;
@@ -243,7 +314,7 @@ enum step race_recheck(struct trials *trials, const struct race *race, struct er
         }
         if (!prepare_second_inputs(trials->runners, err))
             return STEP_FAILED;
-        trial->rechecked = load_and_check(trials, race, &built, i, err);
+        trial->rechecked = load_and_check(trials, race, &built, i, NULL, err);
         if (!trial->rechecked) {
             error_prefix(err, "on a second set of inputs");
             step = trial_rule_out(trials, trial, err);

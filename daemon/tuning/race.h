@@ -11,6 +11,7 @@ struct race {
     struct samples samples[RACE_MAX_ENTRANTS];
     size_t count;
     struct sample_times each[RACE_MAX_ENTRANTS]; /* of which `samples` are the weighted means */
+    bool is_hurried;
 };
 
 /* Ignores a trial that is NULL, unsound, already there or one too many. */
@@ -23,10 +24,15 @@ const struct samples *race_times_on(const struct race *race, const struct trial 
 bool race_beats(const struct race *race, const struct trial *a, const struct trial *b);
 
 /* Runs as many rounds as the budget bears. An entrant that lags runs once. Calling it again adds rounds.
- * After STEP_RULED_OUT the samples mean nothing. */
+ * After STEP_RULED_OUT the samples mean nothing.
+ *
+ * Where the rounds do not fit in what is left of the budget, a further call adds none, and the first is
+ * hurried: a slow entrant runs at most once, and only a plain gain can win. */
 enum step race_run(struct trials *trials, struct race *race, struct error *err);
+/* Whether the budget has time for a race that the result can do without. */
+bool race_has_time(const struct trials *trials, const struct race *race);
 /* What one call takes for entrants whose times add up to `ms`. */
-double race_seconds(const struct budget *budget, double ms);
+double race_seconds(const struct trials *trials, double ms);
 
 /* Checks each entrant that has not been, on a second set of inputs. It goes on past one that fails. */
 enum step race_recheck(struct trials *trials, const struct race *race, struct error *err);

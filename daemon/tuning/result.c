@@ -90,6 +90,8 @@ static enum step choose_binary(struct task *task, struct draft *draft, size_t ra
  * reported, so failing to take it is no failure. */
 static double cold_load_ms(struct task *task, const struct variant_row *variant)
 {
+    if (clock_now() > budget_deadline(&task->budget))
+        return NAN;
     AUTO(free) char *options = variant_options(task->job->options, variant->overrides);
     struct error ignored;
     AUTO_MESSAGE reply = {0};

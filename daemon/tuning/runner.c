@@ -124,6 +124,14 @@ static bool open_runner(struct runner *runner, struct error *err)
                 NULL, 0, &reply, err);
 }
 
+static double sum_of(const double *numbers, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += numbers[i];
+    return sum;
+}
+
 /* Takes a time for each sample, and returns their weighted mean. */
 static double read_times(const struct job *job, const json_t *times, double sample_ms[JOB_MAX_SAMPLES])
 {
@@ -163,13 +171,16 @@ bool runner_prepare(struct runner *runner, enum inputs inputs, struct error *err
         !load_build(runner, BASELINE_SLOT, &baseline, shared->baseline_build, err))
         return false;
     double start = clock_now();
-    json_t *request = JSON("{s:s, s:i, s:i, s:b, s:f, s:o}", "method", "reference", "slot", BASELINE_SLOT,
-                           "seed", inputs - INPUTS_FIRST, "signed", inputs == INPUTS_SIGNED, "slow_ms",
-                           shared->slow_ms, "types", real_types(shared));
+    json_t *request =
+        JSON("{s:s, s:i, s:i, s:b, s:f, s:f, s:o}", "method", "reference", "slot", BASELINE_SLOT, "seed",
+             inputs - INPUTS_FIRST, "signed", inputs == INPUTS_SIGNED, "slow_ms", shared->slow_ms, "rerun_s",
+             shared->rerun_seconds, "types", real_types(shared));
     if (!call(runner, request, NULL, 3, &reply, err))
         return false;
     shared->reference_seconds = clock_now() - start;
     double ms = read_times(shared->job, json_object_get(reply.json, "ms"), runner->reference_ms);
+    if (inputs == INPUTS_FIRST && ms > 0)
+        shared->extra_rounds = sum_of(runner->reference_ms, shared->job->sample_count) / ms - 1;
     if (!runner->usual_ms && inputs == INPUTS_FIRST && runners_find_slow(shared, ms)) {
         runner->usual_ms = ms;
         runner->calm_at = clock_now();
@@ -233,6 +244,14 @@ bool runner_assemble(struct runner *runner, const struct variant *variant, const
     return true;
 }
 
+struct sample_times sample_times_of_round(const double sample_ms[JOB_MAX_SAMPLES])
+{
+    struct sample_times each;
+    for (size_t i = 0; i < JOB_MAX_SAMPLES; i++)
+        each.on[i] = (struct samples){{sample_ms[i]}, 1};
+    return each;
+}
+
 static bool add_round(const struct job *job, const json_t *times, struct samples *means,
                       struct sample_times *each, struct error *err)
 {
@@ -248,6 +267,23 @@ static bool add_round(const struct job *job, const json_t *times, struct samples
     return true;
 }
 
+/* Restoring large buffers can take longer than the kernel. The least counts, since a call may have waited. */
+static void measure_overhead(struct runners *shared, const json_t *times, double host_ms)
+{
+    size_t runs = 0;
+    for (size_t slot = 0; slot < json_array_size(times); slot++) {
+        const json_t *rounds = json_array_get(times, slot);
+        for (size_t round = 0; round < json_array_size(rounds); round++, runs++) {
+            double sample_ms[JOB_MAX_SAMPLES];
+            read_times(shared->job, json_array_get(rounds, round), sample_ms);
+            host_ms -= sum_of(sample_ms, shared->job->sample_count);
+        }
+    }
+    double overhead_ms = host_ms / (double)MAX(runs, 1);
+    if (overhead_ms > 0 && (!shared->overhead_ms || overhead_ms < shared->overhead_ms))
+        shared->overhead_ms = overhead_ms;
+}
+
 bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
                  struct samples *means, struct sample_times *each, struct error *err)
 {
@@ -255,9 +291,11 @@ bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_
     for (size_t i = 0; i < count; i++)
         json_array_append_new(list, json_integer((json_int_t)slots[i]));
     AUTO_MESSAGE reply = {0};
+    double start = clock_now();
     if (!call(runner, JSON("{s:s, s:o, s:i}", "method", "time", "slots", list, "rounds", (int)rounds), NULL,
               4 * count * rounds, &reply, err))
         return false;
+    measure_overhead(runner->shared, json_object_get(reply.json, "ms"), 1e3 * (clock_now() - start));
     for (size_t i = 0; i < count; i++) {
         const json_t *times = json_array_get(json_object_get(reply.json, "ms"), i);
         for (size_t round = 0; round < rounds && means[i].count < JUDGE_MAX_SAMPLES; round++)
@@ -278,7 +316,8 @@ static bool is_much_slower(const struct runner *runner, double ms, double than_m
 
 bool runner_is_due_for_calm(const struct runner *runner)
 {
-    return clock_now() - runner->calm_at > fmax(CALM_CHECK_SECONDS, 0.1 * runner->usual_ms);
+    return clock_now() - runner->calm_at >
+           fmax(CALM_CHECK_SECONDS, 100 * runners_round_seconds(runner->shared, runner->usual_ms));
 }
 
 bool runner_await_calm(struct runner *runner, double deadline, bool *disturbed, struct error *err)

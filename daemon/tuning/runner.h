@@ -26,20 +26,29 @@ struct runners {
         *facts; /* for the real types of buffers; may be NULL. Read at each new set of inputs. */
     struct build *baseline_build;
     double run_limit; /* in seconds, for one launch */
-    double slow_ms;   /* a launch that takes longer is run as seldom as can be; with 0, none is */
+    double slow_ms;   /* what takes longer on all samples is run as seldom as can be; with 0, nothing is */
+    double rerun_seconds; /* that the baseline's reruns may take; with 0, any time */
 
     struct runner *list; /* the first also serves whatever needs only one */
     size_t count;
     double reference_seconds; /* to make inputs, and the baseline's output for them */
+    double extra_rounds; /* by how much a run on all samples is longer than their mean, as a share of that */
+    double overhead_ms;  /* the least that such a run has cost besides the kernel's own time; 0 until known */
     bool has_run_baseline;
     bool has_noted_spread;
     bool fails_on_signed; /* the baseline cannot take INPUTS_SIGNED */
     bool waiting_for_calm;
 };
 
+/* What it takes to run a kernel on all samples once, if its weighted mean is `ms`. */
+static inline double runners_round_seconds(const struct runners *runners, double ms)
+{
+    return 1e-3 * (ms * (1 + runners->extra_rounds) + runners->overhead_ms);
+}
+
 static inline bool runners_find_slow(const struct runners *runners, double ms)
 {
-    return runners->slow_ms > 0 && ms > runners->slow_ms;
+    return runners->slow_ms > 0 && ms * (1 + runners->extra_rounds) > runners->slow_ms;
 }
 
 /* Adds one for each bit of `devices`. Workers start when they are first needed. */
@@ -89,6 +98,8 @@ bool runner_assemble(struct runner *runner, const struct variant *variant, const
 struct sample_times {
     struct samples on[JOB_MAX_SAMPLES];
 };
+
+struct sample_times sample_times_of_round(const double sample_ms[JOB_MAX_SAMPLES]);
 
 /* Runs `rounds` rounds, in each of which every slot runs on every sample. For each slot, appends the weighted
  * means to `means`, and the times themselves to `each` unless that is NULL. */

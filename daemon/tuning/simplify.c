@@ -1,5 +1,6 @@
 #include "daemon/tuning/simplify.h"
 
+#include "daemon/tuning/pace.h"
 #include "daemon/tuning/race.h"
 
 #include <assert.h>
@@ -47,10 +48,10 @@ static void try_removal(void *argument)
 {
     struct removal *removal = argument;
     struct trials *trials = removal->all->trials;
-    double deadline = removal->all->explain_until;
+    double deadline = fmin(removal->all->explain_until, pace_spare_deadline(trials));
     struct error err;
     if ((removal->must_pay && !removal->all->are_dear) || trials_find(trials, removal->config)) {
-        if (!trial_for(trials, removal->config, &removal->trial, &err))
+        if (!trial_if_time(trials, removal->config, &removal->trial, &err))
             removal->all->failure = err;
     } else if (clock_now() < deadline && space_holds(trials->knobs->space, removal->config)) {
         removal->trial = trial_run(trials, removal->config, false, deadline, &err);
@@ -88,6 +89,8 @@ static enum step race_removals(const struct removals *removals, struct race *rac
         if (trial_is_sound(trial) && !same_code(winner, trial) && trial->ms < OBVIOUS_GAIN * winner->ms)
             race_enter(race, trial);
     }
+    if (!race_has_time(removals->trials, race))
+        race->count = 1;
     return race->count > 1 ? race_run(removals->trials, race, err) : STEP_DONE;
 }
 
@@ -118,7 +121,7 @@ static enum step try_without(struct trials *trials, struct trial *first, struct 
     for (size_t i = 0; i < count; i++)
         config_revert(trials->knobs, config, changes[i]->knob);
     struct trial *simpler;
-    if (!trial_for(trials, config, &simpler, err))
+    if (!trial_if_time(trials, config, &simpler, err))
         return STEP_FAILED;
     if (!trial_is_sound(simpler))
         return STEP_DONE;
@@ -127,6 +130,8 @@ static enum step try_without(struct trials *trials, struct trial *first, struct 
         return STEP_DONE;
     }
     struct race race = {{first, simpler}, .count = 2};
+    if (!race_has_time(trials, &race))
+        return STEP_DONE;
     enum step step = race_run(trials, &race, err);
     if (step == STEP_DONE && !judge_pays(&race.samples[0], &race.samples[1]))
         *winner = simpler;

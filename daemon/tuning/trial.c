@@ -2,6 +2,7 @@
 
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/log.h"
+#include "daemon/tuning/pace.h"
 
 #include <assert.h>
 
@@ -139,12 +140,12 @@ bool trial_check(const struct trials *trials, struct runner *runner, size_t slot
     return true;
 }
 
-static struct sample_times one_round(const double sample_ms[JOB_MAX_SAMPLES])
+/* Whether a slow kernel must do without so many more runs. */
+static bool lacks_time(const struct trials *trials, double ms, size_t runs)
 {
-    struct sample_times each;
-    for (size_t i = 0; i < JOB_MAX_SAMPLES; i++)
-        each.on[i] = (struct samples){{sample_ms[i]}, 1};
-    return each;
+    return runners_find_slow(trials->runners, ms) &&
+           clock_now() + (double)runs * runners_round_seconds(trials->runners, ms) >
+               pace_spare_deadline(trials);
 }
 
 static bool measure(struct trials *trials, struct runner *runner, struct trial *trial,
@@ -155,14 +156,16 @@ static bool measure(struct trials *trials, struct runner *runner, struct trial *
     bool on_cpu = trials->runners->target->is_cpu;
     if (!trial_check(trials, runner, TRIAL_SLOT, trial, variant, build, &first, err))
         return false;
-    /* The checked run is the warm-up. Its time stands only if it shows a clear loser. */
-    struct samples samples = {{first.ms}, first.ms > 0};
-    struct sample_times each = one_round(first.sample_ms);
-    if (judge_more_runs(&samples, best_ms, on_cpu))
-        samples.count = 0;
-    for (size_t more; (more = judge_more_runs(&samples, best_ms, on_cpu));)
-        if (!runner_time(runner, &(size_t){TRIAL_SLOT}, 1, more, &samples, &each, err))
-            return false;
+    struct samples samples = {{job_mean_ms(trials->runners->job, first.sample_ms)}, 1};
+    struct sample_times each = sample_times_of_round(first.sample_ms);
+    if (!lacks_time(trials, samples.ms[0], 2)) {
+        /* The checked run is the warm-up. Its time stands only if it shows a clear loser. */
+        if (!(first.ms > 0) || judge_more_runs(&samples, best_ms, on_cpu))
+            samples.count = 0;
+        for (size_t more; (more = judge_more_runs(&samples, best_ms, on_cpu));)
+            if (!runner_time(runner, &(size_t){TRIAL_SLOT}, 1, more, &samples, &each, err))
+                return false;
+    }
     set_time(trial, runner, &samples, &each);
     return true;
 }
@@ -292,6 +295,19 @@ bool trial_for(struct trials *trials, const choice *config, struct trial **out, 
     return *out;
 }
 
+bool trial_if_time(struct trials *trials, const choice *config, struct trial **out, struct error *err)
+{
+    double deadline = pace_spare_deadline(trials);
+    *out = trials_find(trials, config);
+    if (*out && (*out)->outcome != OUTCOME_RUNNING)
+        return true;
+    *out = NULL;
+    if (clock_now() >= deadline || !space_holds(trials->knobs->space, config))
+        return true;
+    *out = trial_run(trials, config, false, deadline, err);
+    return *out || (err->code == ERR_CANCELLED && clock_now() >= deadline);
+}
+
 bool trial_time_baseline(struct trials *trials, struct error *err)
 {
     const struct knobs *knobs = trials->knobs;
@@ -301,7 +317,7 @@ bool trial_time_baseline(struct trials *trials, struct error *err)
     if (!builds_make_variant(trials->builds, knobs, knobs->baseline, &variant, err) ||
         !runner_prepare(runner, INPUTS_FIRST, err))
         return false;
-    struct sample_times each = one_round(runner->reference_ms);
+    struct sample_times each = sample_times_of_round(runner->reference_ms);
     if (runners_find_slow(trials->runners, runner->usual_ms))
         samples = (struct samples){{runner->usual_ms}, 1};
     else if (!runner_time(runner, &(size_t){BASELINE_SLOT}, 1, runner->usual_ms > 100 ? 1 : 5, &samples,

@@ -20,6 +20,9 @@ struct trial *trial_run(struct trials *trials, const choice *config, bool counte
                         struct error *err);
 /* The trial of a config, run now if it has no outcome yet. `*out` is NULL if the config is not valid. */
 bool trial_for(struct trials *trials, const choice *config, struct trial **out, struct error *err);
+/* The same for a config that the result can do without: `*out` is also NULL if the budget has no time for it.
+ */
+bool trial_if_time(struct trials *trials, const choice *config, struct trial **out, struct error *err);
 bool trial_time_baseline(struct trials *trials, struct error *err);
 
 /* Loads its variant into a slot of the runner, runs it once and compares, which may worsen its `bits`. `out`

@@ -13,7 +13,8 @@ struct bench {
     cl_sampler samplers[JOB_MAX_ARGS];
     double run_seconds, first_seconds;
     double slow_ms; /* a baseline that takes longer is rerun as seldom as can be */
-    bool overran;   /* a kernel wrote outside a buffer, and may have written anywhere */
+    double rerun_seconds;
+    bool overran; /* a kernel wrote outside a buffer, and may have written anywhere */
 };
 
 /* A loaded variant, as it is launched on one bench. */

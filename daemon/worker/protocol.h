@@ -10,7 +10,7 @@
  *   setup      name, job, problem, data                 makes this a runner
  *   load       slot, config, overrides?, options (the binary is attached)
  *   reference  slot, seed, signed, types, slow_ms,      -> ms, notes, spread?
- *              limits
+ *              rerun_s, limits
  *   check      slot, rerun?, limits                     -> ms, bits, spread?; or overran, with the reason
  *   time       slots, rounds, limits                    -> ms, for each slot and round
  *   assemble   options (the binary is attached)            (its machine code is attached, if it is PTX)
@@ -22,7 +22,8 @@
  *
  * Seed 0 gives the job's own inputs. "signed" asks for those that find more and that not every kernel can
  * take: signed random numbers, and for a captured job its data perturbed. "types" is from
- * signature_real_types. "rerun" says that the slot holds the baseline. "spread" is a note, given if the
+ * signature_real_types. The baseline's reruns take no more than "rerun_s", unless that is 0 or one is needed.
+ * "rerun" says that the slot holds the baseline. "spread" is a note, given if the
  * baseline differs from its own reruns.
  *
  * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the

@@ -107,6 +107,11 @@ static bool measure_spread(struct bench *bench, struct entrant *baseline, bool a
         struct reruns due = reruns_due(bench, baseline, as_expected);
         if (done >= due.most || (done >= due.least && clock_now() - start > due.seconds))
             return true;
+        /* Fewer reruns show a narrower spread, so variants are then held to more. */
+        bool is_needed = !done && !as_expected;
+        if (!is_needed && baseline->ms > bench->slow_ms &&
+            clock_now() - start + 1e-3 * baseline->ms > bench->rerun_seconds)
+            return true;
         enum bits bits;
         if (!bench_run(bench, baseline, err))
             return false;

@@ -132,8 +132,11 @@ json_t *runner_reference(struct device *device, const struct message *request, s
                                 .perturb = is_signed && benches.job->captured};
     take_real_types(json_object_get(request->json, "types"));
     double slow_ms = json_get_number(request->json, "slow_ms");
-    for (size_t i = 0; i < benches.count; i++)
-        benches.list[i].slow_ms = slow_ms > 0 ? slow_ms : INFINITY;
+    double rerun_seconds = json_get_number(request->json, "rerun_s");
+    for (size_t i = 0; i < benches.count; i++) {
+        benches.list[i].slow_ms = slow_ms > 0 ? slow_ms / (double)benches.count : INFINITY;
+        benches.list[i].rerun_seconds = rerun_seconds > 0 ? rerun_seconds / (double)benches.count : INFINITY;
+    }
     if (!reference_make(&benches, baseline, inputs, err))
         return NULL;
     return JSON("{s:o, s:o, s:o*}", "ms", latest_times(baseline), "notes", reference_notes(&benches),

@@ -104,7 +104,10 @@ static json_t *answer_reference(struct process *process, const json_t *request, 
     device.references++;
     process->on_second_inputs = json_get_int(request, "seed") > 0;
     bool fails = json_get_bool(request, "signed") ? device.fails_on_signed : device.fails_on_unsigned;
-    return process->on_second_inputs && fails ? crash(process, error) : json_object();
+    if (process->on_second_inputs && fails)
+        return crash(process, error);
+    return JSON("{s:o}", "ms",
+                launch_on_samples(process, process->slots[json_get_int(request, "slot")], 0, 1));
 }
 
 static json_t *answer_check(struct process *process, const json_t *request, struct error *error)

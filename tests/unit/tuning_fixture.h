@@ -59,8 +59,8 @@ static void time_baseline(void *argument)
     *ok = trial_await_calm(&trials, runners.list, 0, &err) && trial_time_baseline(&trials, &err);
 }
 
-/* `members` of the job must say what to specialize. */
-static void prepare(const char *members, struct behaviour *behaviours)
+/* `members` of the job must say what to specialize. With a `slow_ms` of 0 no launch is slow. */
+static void prepare_within(double seconds, double slow_ms, const char *members, struct behaviour *behaviours)
 {
     clear(NULL);
     device = (__typeof__(device)){.now = 1000, behaviours, .build_seconds = 0.1, .noise = 0.002};
@@ -82,11 +82,12 @@ static void prepare(const char *members, struct behaviour *behaviours)
                                .job = job,
                                .problem = json_array_get(job->problems, 0),
                                .data_paths = json_null(),
-                               .notes = json_array()};
+                               .notes = json_array(),
+                               .slow_ms = slow_ms};
     runners_add(&runners, 1);
     turn = (struct turn){.held = true};
     cancelled = false;
-    budget = (struct budget){.seconds = 60, .turn = &turn, .cancelled = &cancelled};
+    budget = (struct budget){.seconds = seconds, .turn = &turn, .cancelled = &cancelled};
     assert_true(budget_start(&budget));
     trials = (struct trials){
         .knobs = knobs,
@@ -99,6 +100,11 @@ static void prepare(const char *members, struct behaviour *behaviours)
     bool ok = false;
     in_fiber(time_baseline, &ok);
     assert_true(ok);
+}
+
+static inline void prepare(const char *members, struct behaviour *behaviours)
+{
+    prepare_within(60, 0, members, behaviours);
 }
 
 /* What `members` leaves out is at its baseline. Lasts until the next call. */

@@ -137,7 +137,7 @@ TEST(a_slow_kernel_gets_four_rounds_in_which_only_a_large_gain_wins)
     double began = device.now;
     assert_int_equal(run_race(), STEP_DONE);
     assert_int_equal(race.samples[0].count, 4);
-    assert_near(device.now - began, race_seconds(&budget, 2400));
+    assert_near(device.now - began, race_seconds(&trials, 2400));
     assert_true(beats_baseline("'A': 1"));
     assert_false(beats_baseline("'A': 2"));
 }
