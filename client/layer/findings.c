@@ -40,11 +40,13 @@ static json_t *name_variant(const struct finding *finding)
     return JSON("{s:I, s:I}", "result", (json_int_t)finding->result, "rank", (json_int_t)finding->rank);
 }
 
-json_t *findings_report(const struct findings *findings)
+json_t *findings_report(const struct findings *findings, const char *target)
 {
     json_t *raced = json_array(), *withdrawn = json_array();
     size_t at = 0;
     for (const struct finding *finding; (finding = findings_next(findings, &at));) {
+        if (strncmp(finding->target.hex, target, sizeof finding->target.hex) != 0)
+            continue;
         json_t *row = name_variant(finding);
         if (finding->is_wrong) {
             json_object_set_new(row, "reason", TEXT(finding->reason));

@@ -38,8 +38,8 @@ void findings_add(struct findings *findings, const struct finding *finding);
 /* Oldest first. Start with `*at` 0; NULL after the last. */
 const struct finding *findings_next(const struct findings *findings, size_t *at);
 
-/* {"raced", "withdrawn"}, as the Report method takes them. */
-json_t *findings_report(const struct findings *findings);
+/* {"raced", "withdrawn"} on the target of this hash, as the Report method takes them. */
+json_t *findings_report(const struct findings *findings, const char *target);
 /* For the user: the variants that were withdrawn, as [{"kernel", "key", "target", "result", "rank", "range",
  * "for_good", "speedup", "reason"}]. "speedup" is null for one that is withdrawn for good. */
 json_t *findings_withdrawn(const struct findings *findings);
