@@ -78,7 +78,7 @@ def test_a_kernel_with_everything_is_tuned_and_its_served_source_stands_alone(sh
     done = subprocess.run(
         [sys.executable, "-c", RUN_SERVED],
         input=json.dumps(served),
-        env=shared.env | {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors"},
+        env=shared.env,
         capture_output=True,
         text=True,
     )

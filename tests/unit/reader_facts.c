@@ -206,6 +206,7 @@ int main(void)
         cmocka_unit_test(only_a_printf_that_the_kernel_reaches_counts),
         cmocka_unit_test(a_program_scope_variable_is_found_however_it_is_declared),
         cmocka_unit_test(a_scalar_in_floating_arithmetic_may_change_rounding),
+        cmocka_unit_test(only_a_printf_that_the_kernel_reaches_counts),
         cmocka_unit_test(a_value_that_takes_many_passes_still_arrives),
         cmocka_unit_test(arguments_have_their_real_types),
     };

@@ -88,12 +88,59 @@ TEST(copies_share_the_memory_whose_contents_they_agree_in)
     assert_int_equal(json_integer_value(json_array_get(json_object_get(made, "global"), 0)), 1024);
 }
 
+static json_t *answer_for(const char *body, const char *changes, const char *plan_text)
+{
+    AUTO(free) char *text = str_format(HEAD "%s }", body);
+    AUTO(tree_free) struct tree *tree = read_tree(text, "");
+    AUTO_JSON *launch = launch_with(changes), *plan = json_loads(plan_text, 0, NULL);
+    struct error err;
+    json_t *answer = transform_apply(tree, launch, plan, NULL, &err);
+    assert_non_null(answer);
+    return answer;
+}
+
+static void assert_member(const json_t *answer, const char *key, const char *expected)
+{
+    AUTO(free) char *text = json_compact(json_object_get(answer, key));
+    assert_string_equal(text, expected);
+}
+
+TEST(a_kernel_for_any_size_takes_its_sizes_and_says_what_it_relies_on)
+{
+    AUTO_JSON *items = answer_for("b[i] = get_global_size(0);", "{\"any_size\": true, \"offset\": [3]}",
+                                  "{\"jam\": [4], \"group\": [32]}");
+    assert_member(items, "args", "[\"offset_x\",\"global_x\"]");
+    assert_member(items, "global", "[\"ceil_div(global_x, 128) * 32\"]");
+    assert_member(items, "holds", "[\"dims == 1\",\"0 < (offset_x + global_x) <= 2147483519\"]");
+    assert_null(strstr(json_get_text(items, "source"), "4096"));
+
+    AUTO_JSON *groups = answer_for("b[i] = get_local_id(0);", "{\"any_size\": true}", "{\"jam\": [2]}");
+    assert_member(groups, "args", "[\"global_x // 64\"]");
+    assert_member(groups, "holds",
+                  "[\"dims == 1\",\"offset_x == 0\",\"0 < (global_x) <= 2147483519\",\"local_x == 64\","
+                  "\"global_x % 64 == 0\"]");
+}
+
+TEST(runs_are_fetched_only_where_rows_are_aligned)
+{
+    static const char body[] = SUM "s += a[i * n + j]; b[i] = s;";
+    static const char plan[] = "{\"jam\": [4], \"adjacent\": 4, \"group\": [32], \"stage\": 8}";
+    AUTO_JSON *even = answer_for(body, "{}", plan), *on_cpu = answer_for(body, "{\"is_cpu\": true}", plan);
+    AUTO_JSON *odd = answer_for(body, "{\"scalars\": [null, null, null, 1001]}", plan);
+    assert_member(even, "aligned", "[0,1,2]");
+    assert_member(on_cpu, "aligned", "[]");
+    assert_non_null(strstr(json_get_text(even, "source"), "hone_slot % 4"));
+    assert_null(strstr(json_get_text(odd, "source"), "hone_slot % 4"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_refusal_has_its_line_and_its_reason),
         cmocka_unit_test(a_few_long_sums_are_staged_first_and_a_tolerance_would_split_them),
         cmocka_unit_test(copies_share_the_memory_whose_contents_they_agree_in),
+        cmocka_unit_test(a_kernel_for_any_size_takes_its_sizes_and_says_what_it_relies_on),
+        cmocka_unit_test(runs_are_fetched_only_where_rows_are_aligned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
