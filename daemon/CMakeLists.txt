@@ -1,6 +1,6 @@
 # Pure: no I/O, no driver.
 hone_module(search search base)
-hone_module(rewrite rewrite source)
+hone_module(rewrite rewrite source facts)
 hone_module(knobs knobs search rewrite variant facts)
 
 hone_module(runtime runtime store wire PkgConfig::UV)

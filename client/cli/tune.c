@@ -63,6 +63,8 @@ static json_t *submit(struct invocation *invocation, bool check, struct error *e
     AUTO_JSON *settings = job ? make_settings(invocation, job, err) : NULL;
     if (!settings)
         return NULL;
+    for (size_t i = 0; i < json_array_size(job->notes); i++)
+        say(stderr, "hone: note: %s: %s\n", job->name, show_value(json_array_get(job->notes, i)));
     if (check)
         json_object_update_new(settings, JSON("{s:b, s:s}", "check", true, "cause", "check"));
     json_t *output = (sharded ? carry_out_shard : carry_out)(invocation, job, settings, err);

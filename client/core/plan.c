@@ -1,6 +1,7 @@
 #include "client/core/plan.h"
 
 #include "client/core/guard.h"
+#include "common/job/macros.h"
 #include "common/store/packed.h"
 #include "common/store/released.h"
 #include "common/variant/config.h"
@@ -152,7 +153,7 @@ static bool is_sound(const struct plan *plan, const struct scope *baseline, stru
     bool sound = !last->source && !json_array_size(last->assumptions) && !json_object_size(last->overrides);
     for (size_t i = 0; i < job->parameter_count; i++) {
         bool visible = job->parameters[i].visible;
-        if (!(visible && plan->question.reads_parameters))
+        if (!(visible && plan->question.reads_parameters) && !job->parameters[i].any_baseline)
             sound = sound && value_equal(last->scope->slots[i], baseline->slots[i]);
         for (size_t v = 0; visible && v < plan->count; v++)
             sound = sound && value_equal(plan->variants[v].scope->slots[i], last->scope->slots[i]);
@@ -170,6 +171,9 @@ static bool take_offer(struct plan *plan, const struct scope *baseline, const js
     if (!take_variants(plan, offer, attached) ||
         (plan->match == MATCH_NEAREST && !json_object_get(offer, "problem")))
         return FAIL(err, ERR_FAILED, "the answer is malformed");
+    if (plan->match == MATCH_NEAREST &&
+        !job_builds_alike(plan->question.job, plan->question.problem, json_object_get(offer, "problem")))
+        return FAIL(err, ERR_FAILED, "its macros were worked out for that problem");
     if (plan->match == MATCH_BORROWED) {
         plan->borrowed = plan->variants[0];
         plan->variants[0] = (struct served){0};
@@ -230,7 +234,8 @@ bool plan_make(const struct question *question, const json_t *answer, const stru
     out->question = *question;
     out->speedup = NAN;
     struct scope baseline;
-    if (!scope_init(&baseline, question->job, question->problem, question->target->limits, err))
+    if (!scope_init(&baseline, question->job, question->problem, question->target->limits, err) ||
+        !scope_check_macros(&baseline, question->job, err))
         return false;
     if (answer)
         take_answer(out, &baseline, answer, attached);

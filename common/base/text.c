@@ -59,26 +59,36 @@ bool text_from_hex(const char *hex, struct buf *out)
     return true;
 }
 
+static bool is_same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* In letters changed, added, left out or swapped with the next, whatever their case. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    size_t row[LONGEST_WORD + 1], length = strnlen(b, LONGEST_WORD);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (size_t i = 0; a[i] && i < LONGEST_WORD; i++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t change = diagonal + (tolower((unsigned char)a[i]) != tolower((unsigned char)b[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(change, MIN(row[j], row[j - 1]) + 1);
+    size_t table[LONGEST_WORD + 1][LONGEST_WORD + 1];
+    size_t rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);
+    for (size_t j = 0; j <= columns; j++)
+        table[0][j] = j;
+    for (size_t i = 1; i <= rows; i++) {
+        table[i][0] = i;
+        for (size_t j = 1; j <= columns; j++) {
+            size_t least = table[i - 1][j - 1] + !is_same_letter(a[i - 1], b[j - 1]);
+            least = MIN(least, MIN(table[i - 1][j], table[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && is_same_letter(a[i - 1], b[j - 2]) && is_same_letter(a[i - 2], b[j - 1]))
+                least = MIN(least, table[i - 2][j - 2] + 1);
+            table[i][j] = least;
         }
     }
-    return row[length];
+    return table[rows][columns];
 }
 
 const char *text_nearest(const char *word, const char *const *names, size_t count)
 {
+    /* Any name of one or two letters is a slip away from many others, so only its case may differ. */
+    size_t length = strlen(word), least = 1 + (length >= 3) + (length >= 7) + (length >= 14);
     const char *nearest = NULL;
-    size_t least = strlen(word) / 2 + 2;
     for (size_t i = 0; i < count; i++) {
         size_t distance = edit_distance(word, names[i]);
         if (distance < least) {

@@ -78,6 +78,47 @@ static const char *find(struct value sought, const struct node *list, const stru
     return NULL;
 }
 
+static const char *find_in_range(struct value sought, const struct node *range, const struct value *slots,
+                                 struct value *out)
+{
+    __int128 bounds[3] = {0}, *bound = bounds, whole;
+    for (const struct node *operand = range->first; operand; operand = operand->next) {
+        const char *fault = evaluate(operand, slots, out);
+        if (fault)
+            return fault;
+        if (!is_narrow(out))
+            return "a range of other than 64-bit integers";
+        *bound++ = out->integer;
+    }
+    __int128 start = bounds[0], stop = bounds[1], step = bounds[2];
+    if (!step)
+        return "a range with a step of 0";
+    bool found = value_whole(sought, &whole) &&
+                 (step > 0 ? start <= whole && whole < stop : stop < whole && whole <= start) &&
+                 (whole - start) % step == 0;
+    *out = value_int(found == (range->join == OP_IN));
+    return NULL;
+}
+
+static const char *compare_tuples(const struct node *tuple, const struct value *slots, struct value *out)
+{
+    const struct node *right = tuple->next;
+    bool found = false;
+    for (const struct node *other = right->op == OP_LIST ? right->first : right; other; other = other->next) {
+        bool is_equal = true;
+        for (const struct node *a = tuple->first, *b = other->first; a; a = a->next, b = b->next) {
+            struct value mine, theirs;
+            const char *fault = evaluate(a, slots, &mine);
+            if (fault || (fault = evaluate(b, slots, &theirs)))
+                return fault;
+            is_equal &= value_equal(mine, theirs);
+        }
+        found |= is_equal;
+    }
+    *out = value_int(found == (right->join == OP_IN || right->join == OP_EQUAL));
+    return NULL;
+}
+
 static bool satisfies(enum order order, enum op op)
 {
     switch (op) {
@@ -96,6 +137,8 @@ static bool satisfies(enum order order, enum op op)
 
 static const char *compare(const struct node *operand, const struct value *slots, struct value *out)
 {
+    if (operand->op == OP_TUPLE)
+        return compare_tuples(operand, slots, out);
     struct value left, right;
     const char *fault = evaluate(operand, slots, &left);
     if (fault)
@@ -104,6 +147,8 @@ static const char *compare(const struct node *operand, const struct value *slots
     while (holds && (operand = operand->next)) {
         if (operand->op == OP_LIST)
             return find(left, operand, slots, out);
+        if (operand->op == OP_RANGE)
+            return find_in_range(left, operand, slots, out);
         if ((fault = evaluate(operand, slots, &right)))
             return fault;
         enum order order;

@@ -19,6 +19,9 @@ bool expr_eval(const struct expr *expr, const struct value *slots, struct value 
 bool expr_is_true(struct value value);
 /* Whether it reads any of `count` slots from `first`. False for NULL. */
 bool expr_uses(const struct expr *expr, size_t first, size_t count);
+/* Splits it at each `and`, and a chain of comparisons into its links: it evaluates to true just if they all
+ * do. They borrow from `expr`. */
+const struct expr *const *expr_conditions(struct arena *arena, const struct expr *expr, size_t *count);
 /* As the user wrote it, for messages. */
 const char *expr_text(const struct expr *expr);
 /* Appends a form that is the same for all spellings, spacings and slot orders of one expression. */

@@ -21,11 +21,55 @@ const char *expr_text(const struct expr *expr)
     return expr->text;
 }
 
+struct conditions {
+    struct arena *arena;
+    const char *text;
+    const struct expr **list;
+    size_t count;
+};
+
+static void add_condition(struct conditions *conditions, const struct node *node)
+{
+    struct expr *expr = ARENA_ARRAY(conditions->arena, struct expr, 1);
+    *expr = (struct expr){conditions->text, node};
+    PUSH(conditions->list, conditions->count) = expr;
+}
+
+static void add_conditions(struct conditions *conditions, const struct node *node)
+{
+    if (node->op == OP_AND) {
+        for (const struct node *operand = node->first; operand; operand = operand->next)
+            add_conditions(conditions, operand);
+    } else if (node->op == OP_COMPARE) {
+        for (const struct node *left = node->first; left->next; left = left->next) {
+            struct node *link = ARENA_ARRAY(conditions->arena, struct node, 3);
+            link[0] = (struct node){OP_COMPARE, .first = &link[1]};
+            link[1] = *left;
+            link[2] = *left->next;
+            link[1].next = &link[2];
+            link[2].next = NULL;
+            add_condition(conditions, link);
+        }
+    } else {
+        add_condition(conditions, node);
+    }
+}
+
+const struct expr *const *expr_conditions(struct arena *arena, const struct expr *expr, size_t *count)
+{
+    struct conditions conditions = {arena, expr->text};
+    add_conditions(&conditions, expr->root);
+    *count = conditions.count;
+    return arena_own(arena, conditions.list);
+}
+
 /* Descriptions end up in stored hashes, so these words must stay as they are. */
 static const char *const words[] = {
     [OP_CHOOSE] = "if",
     [OP_COMPARE] = "compare",
     [OP_LIST] = "list",
+    [OP_RANGE] = "range",
+    [OP_TUPLE] = "tuple",
     [OP_AND] = "and",
     [OP_OR] = "or",
     [OP_NOT] = "not",

@@ -58,7 +58,7 @@ static const struct function {
     size_t arity; /* 0: two or more */
 } functions[] = {
     {"min", OP_MIN, 0}, {"max", OP_MAX, 0},     {"abs", OP_ABS, 1},           {"ceil_div", OP_CEIL_DIV, 2},
-    {"int", OP_INT, 1}, {"float", OP_FLOAT, 1}, {"round_up", OP_ROUND_UP, 2},
+    {"int", OP_INT, 1}, {"float", OP_FLOAT, 1}, {"round_up", OP_ROUND_UP, 2}, {"pow", OP_POWER, 2},
 };
 
 struct parser {
@@ -67,6 +67,7 @@ struct parser {
     const char *const *names;
     size_t name_count;
     unsigned depth;
+    size_t loose_tuples; /* those that no comparison has taken */
     struct error *err;
 };
 
@@ -157,6 +158,14 @@ static struct node *parse_operand_of(struct parser *parser, enum op op, struct n
     return operand ? new_node(parser, op, operand) : NULL;
 }
 
+static size_t operand_count(const struct node *node)
+{
+    size_t count = 0;
+    for (const struct node *operand = node->first; operand; operand = operand->next)
+        count++;
+    return count;
+}
+
 /* What follows an opening bracket. */
 static struct node *parse_items(struct parser *parser, const char *close)
 {
@@ -164,14 +173,39 @@ static struct node *parse_items(struct parser *parser, const char *close)
     for (struct node **link = &list->first; !accept(parser, close); link = &(*link)->next) {
         if (!(*link = nested(parser, parse_conditional)))
             return NULL;
-        if (!accept(parser, ",") && !sees(parser, close))
-            return expected(parser, *close == ')' ? "\",\" or \")\"" : "\",\" or \"]\"");
+        if (!accept(parser, ",") && !sees(parser, close)) {
+            AUTO(free) char *wanted = str_format("\",\" or \"%s\"", close);
+            return expected(parser, wanted);
+        }
     }
     return list;
 }
 
+static struct node *parse_range(struct parser *parser)
+{
+    struct node *range = accept(parser, "(") ? parse_items(parser, ")") : expected(parser, "\"(\"");
+    if (!range)
+        return NULL;
+    size_t count = operand_count(range);
+    if (count < 1 || count > 3)
+        return REJECT(parser, "range takes one to three arguments in \"%.200s\"", parser->text);
+    if (count == 1) {
+        struct node *start = new_constant(parser, value_int(0));
+        start->next = range->first;
+        range->first = start;
+    }
+    if (count < 3)
+        range->first->next->next = new_constant(parser, value_int(1));
+    range->op = OP_RANGE;
+    return range;
+}
+
 static struct node *parse_list(struct parser *parser)
 {
+    if (accept(parser, "range"))
+        return parse_range(parser);
+    if (accept(parser, "{"))
+        return parse_items(parser, "}");
     if (accept(parser, "["))
         return parse_items(parser, "]");
     return accept(parser, "(") ? parse_items(parser, ")") : expected(parser, "a list such as [1, 2]");
@@ -182,14 +216,14 @@ static struct node *parse_call(struct parser *parser, const char *name)
     const struct function *function = functions;
     while (!str_eq(function->name, name))
         if (++function == functions + COUNT(functions))
-            return REJECT(parser,
-                          "unknown function \"%s\" (known: min, max, abs, int, float, ceil_div, round_up)",
-                          name);
+            return REJECT(
+                parser, "unknown function \"%s\" (known: min, max, abs, pow, int, float, ceil_div, round_up)",
+                name);
     struct node *call = parse_items(parser, ")");
     if (!call)
         return NULL;
-    size_t count = 0;
-    for (struct node *operand = call->first; operand; operand = operand->next, count++)
+    size_t count = operand_count(call);
+    for (struct node *operand = call->first; operand; operand = operand->next)
         operand->join = function->op;
     static const char *const arities[] = {"two or more arguments", "one argument", "two arguments"};
     if (function->arity ? count != function->arity : count < 2)
@@ -211,8 +245,7 @@ static struct node *unknown_name(struct parser *parser, const char *name)
     }
     if (!count)
         return REJECT(parser, "unknown name \"%s\" (only numbers can stand here)", name);
-    /* Any short name is near any other. */
-    const char *nearest = strlen(name) > 2 ? text_nearest(name, known, count) : NULL;
+    const char *nearest = text_nearest(name, known, count);
     if (nearest)
         return REJECT(parser, "unknown name \"%s\" (known: %s); did you mean \"%s\"?", name, list.data,
                       nearest);
@@ -261,10 +294,29 @@ static struct node *parse_number(struct parser *parser)
     return new_constant(parser, number);
 }
 
+/* `first` is the item that has been read already, or NULL. */
+static struct node *parse_tuple(struct parser *parser, struct node *first, const char *close)
+{
+    struct node *tuple = parse_items(parser, close);
+    if (!tuple)
+        return NULL;
+    if (first) {
+        first->next = tuple->first;
+        tuple->first = first;
+    }
+    tuple->op = OP_TUPLE;
+    parser->loose_tuples++;
+    return tuple;
+}
+
 static struct node *parse_atom(struct parser *parser)
 {
+    if (accept(parser, "["))
+        return parse_tuple(parser, NULL, "]");
     if (accept(parser, "(")) {
         struct node *inner = nested(parser, parse_conditional);
+        if (inner && accept(parser, ","))
+            return parse_tuple(parser, inner, ")");
         return !inner || accept(parser, ")") ? inner : expected(parser, "\")\"");
     }
     char first = *parser->at;
@@ -300,6 +352,21 @@ static const struct infix *next_infix(const struct parser *parser)
 
 static struct node *parse_from(struct parser *parser, enum level least);
 
+/* If the comparison is one that tuples can stand in, they are no longer loose. */
+static void take_tuples(struct parser *parser, const struct node *left)
+{
+    const struct node *right = left->next;
+    bool is_list = right->op == OP_LIST;
+    if (left->op != OP_TUPLE || right->next ||
+        (!is_list && right->join != OP_EQUAL && right->join != OP_NOT_EQUAL))
+        return;
+    size_t taken = 1, length = operand_count(left);
+    for (const struct node *other = is_list ? right->first : right; other; other = other->next, taken++)
+        if (other->op != OP_TUPLE || operand_count(other) != length)
+            return;
+    parser->loose_tuples -= taken;
+}
+
 /* The operators of one level that follow `first`, with their operands. */
 static struct node *parse_run(struct parser *parser, struct node *first, enum level level)
 {
@@ -316,6 +383,8 @@ static struct node *parse_run(struct parser *parser, struct node *first, enum le
         if (is_membership && (infix = next_infix(parser)) && infix->level >= level)
             return expected(parser, "\"and\", \"or\" or the end");
     }
+    if (level == LEVEL_COMPARE)
+        take_tuples(parser, first);
     enum op op = level == LEVEL_OR ? OP_OR : level == LEVEL_AND ? OP_AND : OP_FOLD;
     return new_node(parser, level == LEVEL_COMPARE ? OP_COMPARE : op, first);
 }
@@ -370,6 +439,11 @@ const struct expr *expr_parse(struct arena *arena, const char *text, const char 
     struct node *root = parse_conditional(&parser);
     if (root && *parser.at)
         root = expected(&parser, "an operator");
+    if (root && parser.loose_tuples)
+        root = REJECT(&parser,
+                      "a tuple or a list can only be compared with others of its length, by ==, != or in, "
+                      "in \"%.200s\"",
+                      text);
     return root ? finish(&parser, root) : NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The parsed form of an expression; private to the expr_*.c files.
+/* The parsed form of an expression; private to this folder.
  *
  * A run of operators of one precedence is one node with many operands, so a tree is only as deep as its text
  * is nested, and EXPR_MAX_DEPTH bounds every recursion over it. */
@@ -13,6 +13,8 @@ enum op {
     OP_FOLD,    /* from the left, by each later operand's `join` */
     OP_COMPARE, /* each operand with the one before it, by its `join` */
     OP_LIST,    /* the right side of `in` */
+    OP_RANGE,   /* likewise; operands: start, stop and step */
+    OP_TUPLE,   /* only ever compared with one of its length, or sought in a list of such */
     OP_AND,
     OP_OR,
 

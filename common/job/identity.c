@@ -19,6 +19,19 @@ static void add_exprs(struct buf *out, const struct expr *const *exprs, size_t c
     }
 }
 
+/* These belong to the key, since a program that builds the same source without them has another kernel. */
+static void add_macros(struct buf *out, const struct job *job)
+{
+    AUTO_JSON *macros = JSON("{}");
+    for (size_t i = 0; i < job->macro_count; i++) {
+        AUTO_BUF value = {0};
+        expr_describe(job->macros[i].value, &value);
+        json_object_set_new(macros, job->macros[i].name, json_from_text(buf_text(&value)));
+    }
+    if (job->macro_count)
+        buf_printf(out, "macros %s", hash_json(macros).hex);
+}
+
 struct hash identity_key(const struct job *job)
 {
     AUTO_BUF out = {0};
@@ -27,6 +40,7 @@ struct hash identity_key(const struct job *job)
     add_text(&out, job->options);
     if (job->environment)
         add_text(&out, hash_json(job->environment).hex);
+    add_macros(&out, job);
     return hash_bytes(out.data, out.size);
 }
 
@@ -66,9 +80,12 @@ static void add_baseline(struct buf *out, const struct job *job)
     AUTO(free) struct parameter *sorted = mem_dup(job->parameters, job->parameter_count * sizeof *sorted);
     qsort(sorted, job->parameter_count, sizeof *sorted, by_name);
     for (size_t i = 0; i < job->parameter_count; i++) {
-        buf_printf(out, "\nparameter %d ", sorted[i].visible);
+        buf_printf(out, "\nparameter %d %s", sorted[i].visible, sorted[i].is_macro ? "" : "no macro ");
         add_text(out, sorted[i].name);
-        value_print(sorted[i].values[sorted[i].baseline], out);
+        if (sorted[i].baseline_expr)
+            add_exprs(out, &sorted[i].baseline_expr, 1);
+        else
+            value_print(sorted[i].values[sorted[i].baseline], out);
     }
 }
 

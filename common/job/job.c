@@ -14,10 +14,10 @@ const char *const device_limit_names[LIMIT_COUNT] = {
     [LIMIT_COMPUTE_UNITS] = "compute_units",
 };
 
-static const char *const *const job_keys =
-    WORDS("source", "kernel", "options", "problem", "args", "parameters", "baseline", "constraints", "global",
-          "local", "offset", "visible", "unroll", "specialize", "restructure", "tolerance", "captured",
-          "environment", "budget", "timeout", "samples", "ranged", "$schema");
+static const char *const *const job_keys = WORDS(
+    "source", "kernel", "options", "problem", "args", "parameters", "macros", "baseline", "any_baseline",
+    "constraints", "global", "local", "offset", "visible", "unroll", "specialize", "restructure", "tolerance",
+    "captured", "environment", "budget", "timeout", "samples", "ranged", "$schema");
 
 struct paths {
     const char **names;
@@ -108,6 +108,7 @@ static bool read_job(struct reader *reader, json_t *document, struct source_file
            read_options(reader, document) && read_parameters(reader, document) &&
            read_problems(reader, document) && read_args(reader, document) && read_launch(reader, document) &&
            read_tuning(reader, document) && read_samples(reader, document) &&
+           read_baselines(reader, document) && read_macros(reader, document) &&
            (!files || assemble(reader, &paths, files));
 }
 
@@ -150,6 +151,7 @@ void job_free(struct job *job)
     source_free(job->source);
     json_decref(job->document);
     json_decref(job->files);
+    json_decref(job->notes);
     json_decref(job->problems);
     arena_clear(&job->arena);
     free(job);

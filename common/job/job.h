@@ -11,6 +11,7 @@ enum {
     JOB_MAX_BYTES = 4 << 20,
     JOB_MAX_ARGS = 256,
     JOB_MAX_PARAMETERS = 128,
+    JOB_MAX_MACROS = 128,  /* besides the parameters */
     JOB_MAX_VALUES = 4096, /* of one parameter */
     JOB_MAX_PROBLEMS = 256,
     JOB_MAX_PROBLEM_NAMES = 128,
@@ -85,8 +86,17 @@ struct parameter {
     const char *name;
     const struct value *values;
     size_t count;
-    size_t baseline; /* an index; a baseline outside the range is added to it */
-    bool visible;    /* the host sees it: a buffer's size or contents, or a scalar, depends on it */
+    size_t baseline;                  /* an index; a baseline outside the range is added to it */
+    const struct expr *baseline_expr; /* of the problem; if set, it stands in for `baseline` */
+    bool any_baseline; /* another value may become the baseline if this one does not build or run */
+    bool visible;      /* the host sees it: a buffer's size or contents, or a scalar, depends on it */
+    bool is_macro;
+};
+
+/* A macro whose value follows from the parameters, the problem and the device. */
+struct derived_macro {
+    const char *name;
+    const struct expr *value;
 };
 
 /* The factors to try on loops. 0 is "no hint" and -1 "full"; "as written" is always tried. */
@@ -121,6 +131,7 @@ struct job {
     const char *name; /* the file's, for messages */
     json_t *document; /* in hone's own format, even if the file was T1 */
     json_t *files;    /* what `source` was assembled from: see struct source_files */
+    json_t *notes;    /* sentences for the user on how it was read; may be NULL */
     struct source *source;
     bool is_spirv; /* known even without `source` */
 
@@ -134,6 +145,8 @@ struct job {
     size_t arg_count;
     const struct parameter *parameters;
     size_t parameter_count;
+    const struct derived_macro *macros;
+    size_t macro_count;
     const struct expr *const *constraints;
     size_t constraint_count;
 
@@ -159,7 +172,7 @@ struct job {
     int64_t budget_trials;             /* 0: no limit */
     double build_timeout, run_timeout; /* 0: adapt to the baseline */
 
-    /* The source, the kernel's name, the options and the environment. */
+    /* The source, the kernel's name, the options, the derived macros and the environment. */
     struct hash key;
     /* What a served result depends on besides: arguments without their contents, launch expressions,
      * tolerance, `captured` and the baseline. Not ranges, constraints, problems, samples, budgets, spelling

@@ -1,6 +1,7 @@
 #include "common/job/launch.h"
 
 #include "common/base/file.h"
+#include "common/job/macros.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -34,6 +35,20 @@ static bool check_problem(const struct job *job, const json_t *problem, struct e
     return true;
 }
 
+/* Where the parameter has an equal value it gives that, so that 64 / 2 is written 32 as the job writes it. */
+static bool eval_baseline(const struct parameter *parameter, const struct scope *scope, struct value *out,
+                          struct error *err)
+{
+    struct value value;
+    if (!expr_eval(parameter->baseline_expr, scope->slots, &value, err) || !macro_check_value(value, err))
+        return false;
+    *out = value;
+    for (size_t i = 0; i < parameter->count; i++)
+        if (value_equal(parameter->values[i], value))
+            *out = parameter->values[i];
+    return true;
+}
+
 bool scope_init(struct scope *scope, const struct job *job, const json_t *problem,
                 const uint64_t limits[LIMIT_COUNT], struct error *err)
 {
@@ -47,6 +62,10 @@ bool scope_init(struct scope *scope, const struct job *job, const json_t *proble
     for (size_t i = 0; i < LIMIT_COUNT; i++)
         *slot++ = value_int(limits[i]);
     *slot = value_int(0);
+    for (size_t i = 0; i < job->parameter_count; i++)
+        if (job->parameters[i].baseline_expr &&
+            !eval_baseline(&job->parameters[i], scope, &scope->slots[i], err))
+            return FAIL_AT(err, "%s: baseline.%s", job->name, job->parameters[i].name);
     return true;
 }
 
@@ -262,17 +281,6 @@ bool range_uses(const struct job *job, size_t first, size_t count)
 bool arg_is_derived(const struct job *job, size_t arg)
 {
     return job->args[arg].kind == ARG_VALUE && arg_uses(&job->args[arg], 0, scope_limit_slot(job));
-}
-
-char *job_build_options(const struct job *job, const struct scope *scope)
-{
-    AUTO_BUF options = {0};
-    buf_puts(&options, job->options);
-    for (size_t i = 0; i < job->parameter_count && !job->is_spirv; i++) {
-        buf_printf(&options, "%s-D%s=", options.size ? " " : "", job->parameters[i].name);
-        value_print(scope->slots[i], &options);
-    }
-    return buf_take(&options);
 }
 
 static void add_folder(struct buf *options, const char *folder, bool for_pocl)

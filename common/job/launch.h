@@ -70,7 +70,8 @@ bool arg_uses(const struct arg *arg, size_t first, size_t count);
 /* The same for the global size, local size and offset. */
 bool range_uses(const struct job *job, size_t first, size_t count);
 
-/* The job's options and a -D for each parameter (none for SPIR-V). The caller frees. */
+/* The job's options and a -D for each of its macros (none for SPIR-V). The caller frees. A derived macro
+ * that fails scope_check_macros is left out. */
 char *job_build_options(const struct job *job, const struct scope *scope);
 /* Appends an -I for each folder in which a computed include may be, if the job has one. The job's paths are
  * relative to `base`. */

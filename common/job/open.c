@@ -42,24 +42,24 @@ static void take_environment(json_t *document)
     add_include_folders(document, environment);
 }
 
-static struct job *load(const char *name, json_t *document, const char *folder, struct error *err)
+static struct job *load(const char *name, json_t *document, struct source_files *files, struct error *err)
 {
     take_environment(document);
-    AUTO_JSON *contents = JSON("{}");
-    struct source_files files = {contents, folder};
-    AUTO(job_free) struct job *job = job_from_json(name, document, &files, err);
+    AUTO(job_free) struct job *job = job_from_json(name, document, files, err);
     return job && job_validate(job, err) ? TAKE(job) : NULL;
 }
 
-static struct job *load_t1(const char *name, json_t *t1, const char *folder, struct error *err)
+static struct job *load_t1(const char *name, json_t *t1, struct source_files *files, struct error *err)
 {
-    AUTO_JSON *document = t1_translate(t1, folder, err);
+    AUTO_JSON *notes = JSON("[]"), *document = t1_translate(t1, files, notes, err);
     if (!document) {
         error_prefix(err, "%s", name);
         return NULL;
     }
-    struct job *job = load(name, document, folder, err);
-    if (!job)
+    struct job *job = load(name, document, files, err);
+    if (job)
+        job->notes = TAKE(notes);
+    else
         error_set(err, ERR_BAD_JOB, "%s (in the job translated from T1)", err->message);
     return job;
 }
@@ -73,7 +73,9 @@ struct job *job_parse(const char *name, const char *text, size_t size, const cha
     AUTO_JSON *document = document_parse(name, text, size, err);
     if (!document)
         return NULL;
-    return t1_detect(document) ? load_t1(name, document, folder, err) : load(name, document, folder, err);
+    AUTO_JSON *contents = JSON("{}");
+    struct source_files files = {contents, folder};
+    return t1_detect(document) ? load_t1(name, document, &files, err) : load(name, document, &files, err);
 }
 
 struct job *job_open(const char *path, struct error *err)

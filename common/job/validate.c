@@ -1,5 +1,6 @@
 /* Finds what would fail on every device, before any is asked. */
 #include "common/job/fill/fill.h"
+#include "common/job/macros.h"
 
 static bool reads_limits(const struct job *job, const struct expr *expr)
 {
@@ -41,6 +42,9 @@ static bool check_baseline(const struct job *job, const struct scope *scope, str
     for (size_t i = 0; i < job->constraint_count; i++)
         if (!reads_limits(job, job->constraints[i]) && !scope_check_one(scope, job, i, err))
             return FAIL(err, ERR_BAD_JOB, "%s; the baseline must satisfy every constraint", err->message);
+    for (size_t i = 0; i < job->macro_count; i++)
+        if (!reads_limits(job, job->macros[i].value) && !scope_check_macro(scope, job, i, err))
+            return false;
     for (size_t i = 0; i < job->arg_count; i++)
         if (!check_arg(job, i, scope, err))
             return false;

@@ -13,25 +13,34 @@ static char *why_not(const struct grounds *grounds, const struct knob *knob)
     return reason ? reason : grounds_fix_groups(grounds);
 }
 
-static struct knob knob_of(struct knobs *knobs, size_t index, size_t first, size_t count)
+/* A baseline that the problem gives need not be among the values, and is then added to them. */
+static struct knob knob_of(struct knobs *knobs, size_t index, const struct value *given, size_t count)
 {
     const struct parameter *parameter = &knobs->kernel.job->parameters[index];
     struct knob knob = knob_new(knobs, &parameter_kind, index, str_dup(parameter->name));
-    knob.baseline = parameter->baseline - first;
-    knob.slot_values = parameter->values + first;
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(knob.values, value_to_json(knob.slot_values[i]));
+    struct value *values = ARENA_ARRAY(&knobs->arena, struct value, count + 1);
+    memcpy(values, given, count * sizeof *values);
+    values[count] = knobs->kernel.scope.slots[index];
+    while (!value_equal(values[knob.baseline], values[count]) && knob.baseline < count)
+        knob.baseline++;
+    knob.slot_values = values;
+    for (size_t i = 0; i < count + (knob.baseline == count); i++)
+        json_array_append_new(knob.values, value_to_json(values[i]));
     return knob;
 }
 
 /* Every parameter needs its knob, so one that may not vary gets one with a single value. */
 static bool find(struct knobs *knobs, struct error *err)
 {
-    (void)err;
     const struct job *job = knobs->kernel.job;
-    for (size_t i = 0; i < job->parameter_count; i++)
-        if (!knobs_offer(knobs, knob_of(knobs, i, 0, job->parameters[i].count)))
-            PUSH(knobs->list, knobs->count) = knob_of(knobs, i, job->parameters[i].baseline, 1);
+    for (size_t i = 0; i < job->parameter_count; i++) {
+        const struct parameter *parameter = &job->parameters[i];
+        if (!knobs_offer(knobs, knob_of(knobs, i, parameter->values, parameter->count)))
+            PUSH(knobs->list, knobs->count) = knob_of(knobs, i, parameter->values, 0);
+        if (json_array_size(knobs->list[i].values) > SPACE_MAX_VALUES)
+            return FAIL(err, ERR_BAD_JOB, "%s: parameters.%s: with its baseline, more than %d values",
+                        job->name, parameter->name, SPACE_MAX_VALUES);
+    }
     return true;
 }
 

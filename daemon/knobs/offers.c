@@ -1,27 +1,14 @@
 #include "daemon/knobs/offers.h"
 
+#include "common/job/macros.h"
 #include "daemon/knobs/kind.h"
 
 #define MOST_SIZE ((int64_t)1 << 32)
 
-static bool reaches_compiler(const struct job *job, const char *name)
-{
-    AUTO(free) char *environment = job->environment ? json_compact(job->environment) : NULL;
-    if (source_may_use(job->source, name) || strstr(job->options, name) ||
-        (environment && strstr(environment, name)))
-        return true;
-    for (const struct parameter *other = job->parameters; other < job->parameters + job->parameter_count;
-         other++)
-        for (size_t i = 0; i < other->count; i++)
-            if (other->values[i].kind == VALUE_TEXT && strstr(other->values[i].text, name))
-                return true;
-    return false;
-}
-
 /* NULL for a parameter that decides no more than the size of a work-group and of its __local blocks. */
 static const char *reach_of(const struct job *job, size_t parameter)
 {
-    if (reaches_compiler(job, job->parameters[parameter].name))
+    if (job_compiles_parameter(job, parameter))
         return "the source";
     if (job->parameters[parameter].visible)
         return "the arguments";
@@ -44,7 +31,8 @@ char *offers_why_none(const struct kernel_info *kernel)
     if (kernel->requires_local && !job->local[0])
         return str_dup("the kernel has reqd_work_group_size, and the job gives no \"local\"");
     for (size_t i = 0; i < job->parameter_count; i++) {
-        const char *reach = job->parameters[i].count > 1 ? reach_of(job, i) : NULL;
+        const char *reach =
+            job->parameters[i].count > 1 || job->parameters[i].baseline_expr ? reach_of(job, i) : NULL;
         if (reach)
             return str_format("the job tunes %s, which reaches %s", job->parameters[i].name, reach);
     }

@@ -1,5 +1,6 @@
 #include "daemon/knobs/recipe.h"
 
+#include "common/job/macros.h"
 #include "common/variant/launch.h"
 #include "daemon/knobs/restructured.h"
 
@@ -25,19 +26,14 @@ void variant_clear(struct variant *variant)
 bool recipe_unedited(const struct job *job, const struct scope *scope, struct recipe *out, struct error *err)
 {
     json_t *constants = NULL;
-    if (job->source->module && !(constants = job_constants(job, scope, err)))
+    if (!scope_check_macros(scope, job, err) ||
+        (job->source->module && !(constants = job_constants(job, scope, err))))
         return false;
     struct scope built = *scope;
     for (size_t i = 0; i < job->parameter_count; i++) {
-        const struct parameter *parameter = &job->parameters[i];
-        bool differs = !value_equal(built.slots[i], parameter->values[parameter->baseline]);
-        bool used = !differs || job->environment || strstr(job->options, parameter->name) ||
-                    source_may_use(job->source, parameter->name);
-        for (size_t other = 0; !used && other < job->parameter_count; other++)
-            used =
-                scope->slots[other].kind == VALUE_TEXT && strstr(scope->slots[other].text, parameter->name);
-        if (!used)
-            built.slots[i] = parameter->values[parameter->baseline];
+        struct value usual = job->parameters[i].values[job->parameters[i].baseline];
+        if (!value_equal(built.slots[i], usual) && !job_compiles_parameter(job, i))
+            built.slots[i] = usual;
     }
     *out = (struct recipe){job->kernel, NULL, job_build_options(job, &built), constants};
     return true;

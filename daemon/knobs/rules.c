@@ -1,5 +1,6 @@
 #include "daemon/knobs/rules.h"
 
+#include "common/job/macros.h"
 #include "daemon/knobs/kind.h"
 #include "daemon/knobs/plans.h"
 
@@ -76,16 +77,18 @@ static struct rule make_rule(struct knobs *knobs, const struct expr *constraint)
                          context};
 }
 
-/* As Python would go through them: an earlier constraint may guard a later expression. */
+/* A failure counts only in a config that no constraint excludes, whatever their order. */
 static bool evaluates(const struct job *job, const struct scope *scope, struct error *err)
 {
     struct value value;
-    for (size_t i = 0; i < job->constraint_count; i++) {
+    for (size_t i = 0; i < job->constraint_count; i++)
+        if (expr_eval(job->constraints[i], scope->slots, &value, NULL) && !expr_is_true(value))
+            return true;
+    if (!scope_check_macros(scope, job, err))
+        return false;
+    for (size_t i = 0; i < job->constraint_count; i++)
         if (!expr_eval(job->constraints[i], scope->slots, &value, err))
             return FAIL_AT(err, "%s: constraints[%zu]", job->name, i);
-        if (!expr_is_true(value))
-            return true;
-    }
     for (size_t i = 0; i < job->dims; i++) {
         if (!expr_eval(job->global[i], scope->slots, &value, err))
             return FAIL_AT(err, "%s: global[%zu]", job->name, i);
@@ -111,9 +114,26 @@ static bool check_each_value(const struct knobs *knobs, struct error *err)
             return FAIL(err, ERR_BAD_JOB, "%s, with %s = %s", err->message, parameter->name,
                         buf_text(&value));
         }
-        scope.slots[i] = parameter->values[parameter->baseline];
+        scope.slots[i] = knobs->kernel.scope.slots[i];
     }
     return true;
+}
+
+/* A rule prunes only once all of its knobs are set, so `a and b` is two rules. The caller frees. */
+static const struct expr **list_conditions(struct knobs *knobs, size_t *count)
+{
+    const struct job *job = knobs->kernel.job;
+    const struct expr **list = NULL;
+    *count = 0;
+    for (size_t i = 0; i < job->constraint_count; i++) {
+        const struct expr *const *parts = &job->constraints[i];
+        size_t part_count = 1;
+        if (*count < JOB_MAX_CONSTRAINTS)
+            parts = expr_conditions(&knobs->arena, job->constraints[i], &part_count);
+        for (size_t part = 0; part < part_count; part++)
+            PUSH(list, *count) = parts[part];
+    }
+    return list;
 }
 
 const struct rule *rules_make(struct knobs *knobs, size_t *count, struct error *err)
@@ -121,12 +141,14 @@ const struct rule *rules_make(struct knobs *knobs, size_t *count, struct error *
     const struct job *job = knobs->kernel.job;
     if (!check_each_value(knobs, err))
         return NULL;
-    struct rule *rules = ARENA_ARRAY(&knobs->arena, struct rule, job->constraint_count + 1 + PLANS_MAX_RULES);
-    for (size_t i = 0; i <= job->constraint_count; i++)
-        rules[i] = make_rule(knobs, i < job->constraint_count ? job->constraints[i] : NULL);
-    *count = job->constraint_count + 1;
+    size_t condition_count;
+    AUTO(free) const struct expr **conditions = list_conditions(knobs, &condition_count);
+    struct rule *rules = ARENA_ARRAY(&knobs->arena, struct rule, condition_count + 1 + PLANS_MAX_RULES);
+    for (size_t i = 0; i <= condition_count; i++)
+        rules[i] = make_rule(knobs, i < condition_count ? conditions[i] : NULL);
+    *count = condition_count + 1;
     *count += plans_rules(knobs, rules + *count);
-    if (launch_holds(rules[job->constraint_count].context, knobs->baseline))
+    if (launch_holds(rules[condition_count].context, knobs->baseline))
         return rules;
     struct range range;
     if (range_eval(job, &knobs->kernel.scope, &range, err))

@@ -1,6 +1,7 @@
 #include "daemon/tuning/inspect.h"
 
 #include "common/check/signature.h"
+#include "common/job/macros.h"
 #include "common/source/flags.h"
 #include "daemon/tuning/notes.h"
 #include "daemon/tuning/trial.h"
@@ -53,11 +54,10 @@ static void scan(void *argument)
 {
     struct task *task = argument;
     const struct job *job = task->job;
-    const char *macros[JOB_MAX_PARAMETERS];
-    for (size_t i = 0; i < job->parameter_count; i++)
-        macros[i] = job->parameters[i].name;
+    const char *macros[JOB_MAX_DEFINED];
+    size_t count = job_list_macros(job, macros);
     rewrite_free(task->rewrite);
-    task->rewrite = rewrite_scan(task->builds.text, job->kernel, macros, job->parameter_count);
+    task->rewrite = rewrite_scan(task->builds.text, job->kernel, macros, count);
 }
 
 static void take_signature(struct task *task, json_t *signature, bool tells_branches)

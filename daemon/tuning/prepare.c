@@ -4,6 +4,7 @@
 #include "daemon/knobs/kind.h"
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/settings.h"
+#include "daemon/tuning/blame.h"
 #include "daemon/tuning/inspect.h"
 #include "daemon/tuning/notes.h"
 #include "daemon/tuning/recall.h"
@@ -48,27 +49,6 @@ static bool check_memory(const struct task *task, struct error *err)
            FAIL(err, ERR_LIMIT,
                 "%s: args: the buffers%s take %.0f MiB, and this daemon's limit is %.0f (max-buffers)",
                 job->name, job->sample_count > 1 ? " of all samples" : "", total, settings.max_buffers);
-}
-
-static const char *advice_on_running(enum error_code code)
-{
-    if (code == ERR_TIMEOUT)
-        return "; make the problem smaller, or raise \"timeout\"";
-    if (code == ERR_CRASHED)
-        return "; see whether each \"count\" is large enough, and whether indices have a \"fill\"";
-    return "";
-}
-
-/* Puts the job and the baseline before a failure that is the kernel's own. */
-static bool blame_baseline(const struct task *task, const char *what, struct error *err)
-{
-    if (err->code == ERR_BAD_JOB && !str_starts(err->message, task->job->name))
-        return FAIL_AT(err, "%s", task->job->name);
-    if (!error_is_outcome(err->code) || err->code == ERR_BAD_JOB)
-        return false;
-    const char *advice = str_eq(what, "does not run") ? advice_on_running(err->code) : "";
-    return FAIL(err, err->code, "%s: the baseline %s on %s:%s%s%s", task->job->name, what, task->target->name,
-                err->code == ERR_BUILD ? "\n" : " ", err->message, advice);
 }
 
 static bool honours(struct task *task, enum unroll_hint hint, bool *out, struct error *err)
@@ -269,6 +249,8 @@ bool task_prepare(struct task *task, struct error *err)
         if (!task->knobs->plans)
             crew_end_reader(task->crew);
         task->trials.knobs = task->knobs;
+        notes_add_all(task->notes, task->job->notes);
+        blame_redefinitions(task);
         notes_add_all(task->notes, task->knobs->notes);
         set_limits(task, longest_launch_ms(task->runners.list));
         if (!task_recall(task, err))

@@ -1,6 +1,7 @@
 #include "daemon/tuning/reader.h"
 
 #include "common/facts/macros.h"
+#include "common/job/macros.h"
 #include "daemon/knobs/offers.h"
 
 struct survey {
@@ -37,8 +38,7 @@ static json_t *ask_driver(struct builds *builds, const char *options, struct err
 static bool tunes_macros(const struct job *job)
 {
     for (size_t i = 0; i < job->parameter_count; i++)
-        if (source_may_use(job->source, job->parameters[i].name) ||
-            strstr(job->options, job->parameters[i].name))
+        if (job_compiles_parameter(job, i))
             return true;
     return false;
 }

@@ -1,8 +1,12 @@
 #include "daemon/tuning/run.h"
 
+#include "common/job/baseline.h"
 #include "daemon/crew/devices.h"
 #include "daemon/runtime/folders.h"
+#include "daemon/tuning/notes.h"
 #include "daemon/tuning/report.h"
+
+enum { MOST_BASELINES = 6, MOST_CANDIDATES = 16 };
 
 static void note_failure(struct run *run, const struct error *err)
 {
@@ -25,8 +29,10 @@ static bool was_done(const struct target_run *target_run, const json_t *problem)
     return false;
 }
 
-static bool tune_problem(struct target_run *target_run, json_t *problem, size_t later_problems,
-                         struct error *err)
+enum attempt { ATTEMPT_DONE, ATTEMPT_FAILED, ATTEMPT_BAD_BASELINE };
+
+static enum attempt attempt(struct target_run *target_run, const struct job *job, json_t *problem,
+                            size_t later_problems, struct error *err)
 {
     struct run *run = target_run->run;
     double seconds = run->choices.seconds;
@@ -34,7 +40,7 @@ static bool tune_problem(struct target_run *target_run, json_t *problem, size_t 
         .owner = run->stored.submission.owner,
         .job_id = run->stored.id,
         .kernel_id = run->stored.kernel_id,
-        .job = run->job,
+        .job = job,
         .choices = &run->choices,
         .data_hashes = run->stored.submission.data,
         .data_paths = run->sandbox.data,
@@ -48,8 +54,59 @@ static bool tune_problem(struct target_run *target_run, json_t *problem, size_t 
     if (ok)
         json_array_append(run->summaries, task.summary);
     target_run->task = NULL;
+    bool had_baseline = task.trials.baseline;
     task_clear(&task);
-    return ok;
+    if (ok)
+        return ATTEMPT_DONE;
+    bool is_the_configs = err->code == ERR_BUILD || err->code == ERR_LAUNCH || err->code == ERR_CRASHED;
+    return is_the_configs && !had_baseline ? ATTEMPT_BAD_BASELINE : ATTEMPT_FAILED;
+}
+
+/* With a note if the baseline is not the job's own. */
+static struct job *move_baseline(const struct job *job, json_t *baseline, struct error *err)
+{
+    struct job *moved = job_with_baseline(job, baseline, err);
+    AUTO_BUF changes = {0};
+    for (size_t i = 0; moved && i < job->parameter_count; i++) {
+        const struct parameter *was = &job->parameters[i], *is = &moved->parameters[i];
+        if (!value_equal(was->values[was->baseline], is->values[is->baseline]))
+            buf_printf(&changes, "%s%s=%s in place of %s", changes.size ? ", " : "", is->name,
+                       value_show(is->values[is->baseline]).text,
+                       value_show(was->values[was->baseline]).text);
+    }
+    if (changes.size) {
+        moved->notes = json_array();
+        notes_add(moved->notes, "the first config does not build or run here, so the baseline has %s",
+                  changes.data);
+    }
+    return moved;
+}
+
+/* Where the job leaves its baseline open, goes on to others until one runs. The first failure is reported. */
+static bool tune_problem(struct target_run *target_run, json_t *problem, size_t later_problems,
+                         struct error *err)
+{
+    const struct job *job = target_run->run->job;
+    AUTO_JSON *tried = json_array();
+    struct error first = {ERR_NONE};
+    for (size_t i = 0; i < MOST_CANDIDATES && json_array_size(tried) < MOST_BASELINES; i++) {
+        AUTO_JSON *baseline = baseline_candidate(job, problem, target_run->target.limits, i);
+        if (!baseline || !json_array_add_once(tried, baseline))
+            continue;
+        AUTO(job_free) struct job *moved = move_baseline(job, baseline, err);
+        enum attempt outcome =
+            moved ? attempt(target_run, moved, problem, later_problems, err) : ATTEMPT_FAILED;
+        if (outcome != ATTEMPT_BAD_BASELINE)
+            return outcome == ATTEMPT_DONE;
+        if (!first.code)
+            first = *err;
+    }
+    if (!first.code)
+        return attempt(target_run, job, problem, later_problems, err) == ATTEMPT_DONE;
+    *err = first;
+    return json_array_size(tried) > 1 &&
+           FAIL(err, first.code, "%s\n%zu other configs failed as baselines too", first.message,
+                json_array_size(tried) - 1);
 }
 
 static void work_on_target(void *argument)

@@ -25,6 +25,11 @@ TEST(a_slip_suggests_a_name_and_a_stranger_none)
     const char *names[] = {"global", "local", "budget"};
     assert_string_equal(text_nearest("Locl", names, 3), "local");
     assert_null(text_nearest("parameters", names, 3));
+    assert_string_equal(text_nearest("lcoal", names, 3), "local");
+    assert_null(text_nearest("total", names, 3));
+    assert_null(text_nearest("gadget", names, 3));
+    assert_string_equal(text_nearest("wg", (const char *[]){"WG"}, 1), "WG");
+    assert_null(text_nearest("VW", (const char *[]){"WG", "V"}, 2));
 }
 
 TEST(a_message_cut_short_is_still_utf8_and_may_quote_itself)

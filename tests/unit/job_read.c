@@ -148,7 +148,7 @@ TEST(bad_jobs_name_file_key_and_cause)
          "job.json: constraints[1]: 'W % 2 == 0' is false for W=3"},
         {"'parameters': {'W': [0, 4]}, 'constraints': '8 % W == 0'", "division by zero"},
         {"'parameters': {'a-b': 1}", "C identifier"},
-        {"'parameters': {'T': ['unsigned int']}", "parameters.T[0]: 'unsigned int' cannot follow -D"},
+        {"'parameters': {'T': ['`a`']}", "parameters.T[0]: '`a`' cannot follow -D"},
         {"'parameters': {'W': []}", "has no values"},
         {"'parameters': {'W': {'from': 1, 'to': 1e9}}", "more than 4096 values"},
         {"'parameters': {'W': {'from': 0, 'to': 8, 'times': 2}}", "'from' above 0"},

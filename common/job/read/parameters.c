@@ -1,4 +1,5 @@
-/* `parameters` and `baseline`. */
+/* `parameters`, `baseline` and `any_baseline`. */
+#include "common/job/macros.h"
 #include "common/job/read/reader.h"
 
 #include <math.h>
@@ -38,12 +39,8 @@ static bool include(struct reader *reader, struct values *values, const json_t *
     if (!value_from_json(json, &value))
         return REFUSE(reader, place, "expected a number, a string, true or false");
     if (value.kind == VALUE_TEXT) {
-        /* Drivers split their options in different ways, and some know no quoting. */
-        for (const char *at = value.text; *at; at++)
-            if ((unsigned char)*at <= ' ' || (unsigned char)*at > '~' || strchr("\"'\\", *at))
-                return REFUSE(reader, place,
-                              "\"%s\" cannot follow -D; use ASCII without spaces, quotes or backslashes",
-                              value.text);
+        if (!macro_check_text(value.text, reader->err))
+            return FAIL_AT(reader->err, "%s", place);
         value = value_from_text(arena_own(&reader->job->arena, str_dup(value.text)));
     }
     *index = index_of(values, value);
@@ -137,7 +134,7 @@ static bool read_parameter(struct reader *reader, json_t *json, const json_t *ba
 
     const json_t *given = json_object_get(baselines, name);
     const json_t *baseline = given ? given : json_object_get(reader->defines, name);
-    if (baseline &&
+    if (baseline && !json_is_object(baseline) &&
         !include(reader, &values, baseline, given ? place_of_key(reader, "baseline", name) : "options",
                  &parameter->baseline))
         return false;
@@ -163,7 +160,7 @@ bool read_parameters(struct reader *reader, json_t *document)
     json_t *json;
     json_object_foreach (parameters, name, json) {
         struct parameter *parameter = &reader->parameters[job->parameter_count++];
-        parameter->name = name;
+        *parameter = (struct parameter){name, .is_macro = true};
         if (!read_parameter(reader, json, baselines, parameter))
             return false;
     }
@@ -171,5 +168,41 @@ bool read_parameters(struct reader *reader, json_t *document)
     json_object_foreach (baselines, name, json)
         if (!reader_find_parameter(reader, name, "baseline", &index))
             return false;
+    return true;
+}
+
+static bool read_baseline_expr(struct reader *reader, json_t *json, struct parameter *parameter)
+{
+    const struct job *job = reader->job;
+    const char *place = place_of_key(reader, "baseline", parameter->name);
+    if (!read_object(reader, json, place, WORDS("expr")) ||
+        !read_expr(reader, json_object_get(json, "expr"), place_of_key(reader, place, "expr"),
+                   &parameter->baseline_expr))
+        return false;
+    return (!expr_uses(parameter->baseline_expr, 0, job->parameter_count) &&
+            !expr_uses(parameter->baseline_expr, scope_limit_slot(job), LIMIT_COUNT)) ||
+           REFUSE(reader, place, "may read only the problem's names");
+}
+
+bool read_baselines(struct reader *reader, json_t *document)
+{
+    for (size_t i = 0; i < reader->job->parameter_count; i++) {
+        json_t *json = json_object_get(json_object_get(document, "baseline"), reader->parameters[i].name);
+        if (json_is_object(json) && !read_baseline_expr(reader, json, &reader->parameters[i]))
+            return false;
+    }
+    json_t *list = json_object_get(document, "any_baseline");
+    for (size_t i = 0, index; i < list_size(list); i++) {
+        const char *place = place_of_item(reader, "any_baseline", list, i), *name;
+        if (!read_text(reader, list_item(list, i), place, &name) ||
+            !reader_find_parameter(reader, name, place, &index))
+            return false;
+        struct parameter *parameter = &reader->parameters[index];
+        if (parameter->visible)
+            return REFUSE(reader, place, "the host sees %s, so its baseline cannot move", name);
+        if (parameter->baseline_expr)
+            return REFUSE(reader, place, "the baseline of %s is an expression, so it cannot move", name);
+        parameter->any_baseline = true;
+    }
     return true;
 }

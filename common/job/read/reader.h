@@ -24,6 +24,8 @@ bool read_args(struct reader *reader, json_t *document);
 bool read_launch(struct reader *reader, json_t *document);
 bool read_tuning(struct reader *reader, json_t *document);
 bool read_samples(struct reader *reader, json_t *document);
+bool read_baselines(struct reader *reader, json_t *document);
+bool read_macros(struct reader *reader, json_t *document);
 
 /* One number of a problem, in the form in which it is stored. */
 json_t *read_problem_value(struct reader *reader, const json_t *json, const char *place);

@@ -1,19 +1,57 @@
-/* Translates a T1 file, apart from its arguments. Beyond the schema, it follows Kernel Tuner's files for
- * `ProblemSize`, `GridDivX` and `Default`. */
+/* Translates a T1 file. Every key is followed, refused or noted, except those that only steer another tuner's
+ * search and logs. */
 #include "common/job/t1/t1.h"
 
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/job/t1/parts.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#define KERNEL "KernelSpecification"
-#define SPACE "ConfigurationSpace"
+enum { MOST_NOTES = 32 };
 
 bool t1_detect(const json_t *document)
 {
-    return json_object_get(document, KERNEL) || json_object_get(document, SPACE);
+    return json_object_get(document, T1_KERNEL) || json_object_get(document, T1_SPACE);
+}
+
+json_t *t1_get(const json_t *object, const char *key)
+{
+    json_t *member = json_object_get(object, key);
+    return json_is_null(member) ? NULL : member;
+}
+
+void t1_note(struct translation *t1, const char *place, const char *format, ...)
+{
+    char text[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    AUTO(free) char *note = str_format("%.200s: %s", place, text);
+    if (json_array_size(t1->notes) < MOST_NOTES)
+        json_array_append_new(t1->notes, json_from_text(note));
+}
+
+void t1_note_other_keys(struct translation *t1, json_t *object, const char *place, const char *const *known)
+{
+    size_t count = 0;
+    while (known[count])
+        count++;
+    const char *key;
+    json_t *value;
+    json_object_foreach (object, key, value) {
+        const char *nearest = text_nearest(key, known, count);
+        if (json_is_null(value) || str_eq(nearest, key))
+            continue;
+        if (nearest)
+            t1_note(t1, place_of_key(t1->reader, place, key), "unknown, and ignored; did you mean \"%s\"?",
+                    nearest);
+        else
+            t1_note(t1, place_of_key(t1->reader, place, key), "unknown, and ignored");
+    }
 }
 
 static bool exists(const char *folder, const char *name)
@@ -22,197 +60,105 @@ static bool exists(const char *folder, const char *name)
     return access(path, F_OK) == 0;
 }
 
-static bool translate_program(struct reader *reader, json_t *kernel, const char *folder, json_t *document)
+static bool translate_program(struct translation *t1, json_t *kernel, const char *folder)
 {
+    struct reader *reader = t1->reader;
     const char *language, *name, *file;
-    if (!read_object(reader, kernel, KERNEL, NULL) ||
-        !read_text(reader, json_object_get(kernel, "Language"), KERNEL ".Language", &language))
+    if (!read_object(reader, kernel, T1_KERNEL, NULL) ||
+        !read_text(reader, t1_get(kernel, "Language"), T1_KERNEL ".Language", &language))
         return false;
     if (!str_eq(language, "OpenCL"))
-        return REFUSE(reader, KERNEL ".Language",
+        return REFUSE(reader, T1_KERNEL ".Language",
                       "this T1 file is for %s, and hone tunes only OpenCL kernels", language);
-    if (!read_text(reader, json_object_get(kernel, "KernelName"), KERNEL ".KernelName", &name) ||
-        !read_path(reader, json_object_get(kernel, "KernelFile"), KERNEL ".KernelFile", &file))
+    if (!read_text(reader, t1_get(kernel, "KernelName"), T1_KERNEL ".KernelName", &name) ||
+        !read_path(reader, t1_get(kernel, "KernelFile"), T1_KERNEL ".KernelFile", &file))
         return false;
     /* Kernel Tuner also looks one folder up, and files written for it rely on that. */
     AUTO(free) char *above = path_join("..", file);
     bool is_above = folder && !exists(folder, file) && exists(folder, above);
-    json_object_set_new(document, "source", json_from_text(is_above ? above : file));
-    json_object_set_new(document, "kernel", json_from_text(name));
-    json_t *options = json_object_get(kernel, "CompilerOptions");
-    if (options && !json_is_null(options))
-        json_object_set(document, "options", options);
+    json_object_set_new(t1->document, "source", json_from_text(is_above ? above : file));
+    json_object_set_new(t1->document, "kernel", json_from_text(name));
+    json_t *options = t1_get(kernel, "CompilerOptions");
+    if (options)
+        json_object_set(t1->document, "options", options);
     return true;
 }
 
-static void translate_problem(json_t *kernel, json_t *document)
+static void note_what_is_ignored(struct translation *t1, json_t *file)
 {
-    json_t *sizes = json_object_get(kernel, "ProblemSize"), *problem = JSON("{}");
-    json_object_set_new(document, "problem", problem);
-    for (size_t i = 0; i < list_size(sizes) && !json_is_null(sizes); i++) {
-        AUTO(free) char *name = t1_problem_name(i);
-        json_object_set(problem, name, list_item(sizes, i));
-    }
+    json_t *kernel = t1_get(file, T1_KERNEL);
+    t1_note_other_keys(t1, file, "", WORDS(T1_KERNEL, T1_SPACE, "Budget", "Search", "General", "$schema"));
+    t1_note_other_keys(t1, kernel, T1_KERNEL,
+                       WORDS("Language", "KernelName", "KernelFile", "CompilerOptions", "ProblemSize",
+                             "GridDivX", "GridDivY", "GridDivZ", "GlobalSize", "GlobalSizeType", "LocalSize",
+                             "Arguments", "ReferenceArguments", "Device", "SharedMemory", "SimulationInput",
+                             "Profiling"));
+    if (t1_get(kernel, "Device"))
+        t1_note(t1, T1_KERNEL ".Device", "ignored; --device chooses the device");
+    if (json_get_number(kernel, "SharedMemory") != 0)
+        t1_note(t1, T1_KERNEL ".SharedMemory", "ignored; in OpenCL that is an argument of MemoryType Local");
+    if (json_string_length(t1_get(kernel, "SimulationInput")))
+        t1_note(t1, T1_KERNEL ".SimulationInput",
+                "ignored, since hone measures; `hone import --job` takes that file");
 }
 
-static bool translate_parameter(struct reader *reader, json_t *t1, const char *place, json_t *document)
+/* A fraction counts against all combinations of values, valid or not. The tightest of a kind holds. */
+static bool translate_budget(struct translation *t1, json_t *list)
 {
-    json_t *parameters = json_object_get(document, "parameters"), *given = json_object_get(t1, "Values");
-    const char *name, *python, *values_place = place_of_key(reader, place, "Values");
-    if (!read_text(reader, json_object_get(t1, "Name"), place_of_key(reader, place, "Name"), &name))
-        return false;
-    if (json_object_get(parameters, name))
-        return REFUSE(reader, place, "\"%s\" is listed twice", name);
-    json_t *values = json_is_array(given) ? json_incref(given) : JSON("[]");
-    json_object_set_new(parameters, name, values);
-    if (!json_is_array(given)) {
-        if (!read_text(reader, given, values_place, &python))
-            return false;
-        if (!t1_list(python, values, reader->err))
-            return FAIL_AT(reader->err, "%s", values_place);
-    }
-    json_t *preferred = list_item(json_object_get(t1, "Default"), 0);
-    if (preferred && !json_is_null(preferred))
-        json_object_set(json_object_get(document, "baseline"), name, preferred);
-    return true;
-}
-
-static bool translate_space(struct reader *reader, json_t *space, json_t *document)
-{
-    json_t *parameters = json_object_get(space, "TuningParameters");
-    json_t *conditions = json_object_get(space, "Conditions"), *constraints = JSON("[]");
-    json_object_set_new(document, "parameters", JSON("{}"));
-    json_object_set_new(document, "baseline", JSON("{}"));
-    json_object_set_new(document, "constraints", constraints);
-    if (!read_object(reader, space, SPACE, NULL))
-        return false;
-    if (list_size(parameters) > JOB_MAX_PARAMETERS || list_size(conditions) > JOB_MAX_CONSTRAINTS)
-        return REFUSE(reader, SPACE, "more than %d parameters or %d conditions", JOB_MAX_PARAMETERS,
-                      JOB_MAX_CONSTRAINTS);
-    for (size_t i = 0; i < list_size(parameters); i++)
-        if (!translate_parameter(reader, list_item(parameters, i),
-                                 place_of_item(reader, SPACE ".TuningParameters", parameters, i), document))
-            return false;
-    for (size_t i = 0; i < json_array_size(conditions); i++) {
-        json_t *expression = json_object_get(json_array_get(conditions, i), "Expression");
-        if (!expression)
-            return REFUSE(reader, place_of_item(reader, SPACE ".Conditions", conditions, i),
-                          "lacks its Expression");
-        json_array_append_new(constraints, t1_expression(expression, document));
-    }
-    return true;
-}
-
-/* The text of an expression for a size; "1" where there is none. */
-static const char *size_text(struct reader *reader, json_t *json, const json_t *document)
-{
-    AUTO_JSON *expression = t1_expression(json, document);
-    if (!expression)
-        return "1";
-    return arena_own(&reader->scratch, json_is_string(expression) ? str_dup(json_string_value(expression))
-                                                                  : json_compact(expression));
-}
-
-static const struct {
-    const char *name, *divisors;
-} axes[] = {{"X", "GridDivX"}, {"Y", "GridDivY"}, {"Z", "GridDivZ"}};
-
-/* Where a file has these, Kernel Tuner ignores its GlobalSize, which is then often wrong. */
-static bool has_grid_divisors(const json_t *kernel, const json_t *document)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT(axes); i++)
-        count += json_array_size(json_object_get(kernel, axes[i].divisors));
-    return count && json_object_size(json_object_get(document, "problem"));
-}
-
-/* Work-items along one axis: enough groups of `local` to cover the problem. */
-static char *covering_size(struct reader *reader, json_t *kernel, const json_t *document, size_t axis,
-                           const char *local)
-{
-    if (axis >= json_object_size(json_object_get(document, "problem")))
-        return str_dup(local);
-    AUTO(free) char *extent = t1_problem_name(axis);
-    const json_t *divisors = json_object_get(kernel, axes[axis].divisors);
-    AUTO_BUF product = {0};
-    for (size_t i = 0; i < json_array_size(divisors); i++)
-        buf_printf(&product, "%s(%s)", i ? " * " : "",
-                   size_text(reader, json_array_get(divisors, i), document));
-    return str_format("ceil_div(%s, %s) * (%s)", extent, product.size ? product.data : local, local);
-}
-
-static bool translate_launch(struct reader *reader, json_t *kernel, json_t *document)
-{
-    json_t *sizes = json_object_get(kernel, "GlobalSize"), *groups = json_object_get(kernel, "LocalSize");
-    const json_t *unit = json_object_get(kernel, "GlobalSizeType");
-    bool covers_problem = has_grid_divisors(kernel, document);
-    size_t counts_groups = 0;
-    if (!read_object(reader, groups, KERNEL ".LocalSize", NULL) ||
-        (!covers_problem && !read_object(reader, sizes, KERNEL ".GlobalSize", NULL)) ||
-        (unit && !read_word(reader, unit, KERNEL ".GlobalSizeType", "size type",
-                            WORDS("OpenCL", "CUDA", "Vulkan"), &counts_groups)))
-        return false;
-
-    json_t *globals = JSON("[]"), *locals = JSON("[]");
-    json_object_set_new(document, "global", globals);
-    json_object_set_new(document, "local", locals);
-    size_t dims = 1;
-    for (size_t axis = 0; axis < COUNT(axes); axis++) {
-        const char *size = size_text(reader, json_object_get(sizes, axes[axis].name), document);
-        const char *local = size_text(reader, json_object_get(groups, axes[axis].name), document);
-        AUTO(free) char *global = covers_problem ? covering_size(reader, kernel, document, axis, local)
-                                  : counts_groups && !str_eq(local, "1")
-                                      ? str_format("(%s) * (%s)", size, local)
-                                      : str_dup(size);
-        json_array_append_new(globals, json_from_text(global));
-        json_array_append_new(locals, json_from_text(local));
-        if (!str_eq(global, "1") || !str_eq(local, "1"))
-            dims = axis + 1;
-    }
-    while (json_array_size(globals) > dims) {
-        json_array_remove(globals, dims);
-        json_array_remove(locals, dims);
-    }
-    return true;
-}
-
-/* A fraction counts against all combinations of values, valid or not. */
-static void translate_budget(const json_t *list, json_t *document)
-{
+    enum { DURATION, CONFIGS, FRACTION };
+    struct reader *reader = t1->reader;
     double combinations = 1;
     const char *name;
     json_t *values, *budget = JSON("{}");
-    json_object_foreach (json_object_get(document, "parameters"), name, values)
+    json_object_foreach (json_object_get(t1->document, "parameters"), name, values)
         combinations *= (double)json_array_size(values);
-    json_object_set_new(document, "budget", budget);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *type = json_get_text(json_array_get(list, i), "Type");
-        double amount = json_get_number(json_array_get(list, i), "BudgetValue");
-        if (str_eq(type, "TuningDuration"))
-            json_object_set_new(budget, "seconds", json_from_number(amount));
-        else if (str_eq(type, "ConfigurationCount"))
-            json_object_set_new(budget, "trials", json_from_number(ceil(amount)));
-        else if (str_eq(type, "ConfigurationFraction"))
-            json_object_set_new(budget, "trials",
-                                json_from_number(fmin(ceil(amount * combinations), 0x1p53)));
+    json_object_set_new(t1->document, "budget", budget);
+    for (size_t i = 0, type; i < list_size(list); i++) {
+        const char *place = place_of_item(reader, "Budget", list, i);
+        struct value value;
+        if (!read_word(reader, t1_get(list_item(list, i), "Type"), place_of_key(reader, place, "Type"),
+                       "budget", WORDS("TuningDuration", "ConfigurationCount", "ConfigurationFraction"),
+                       &type) ||
+            !read_number(reader, t1_get(list_item(list, i), "BudgetValue"),
+                         place_of_key(reader, place, "BudgetValue"), &value))
+            return false;
+        const char *key = type == DURATION ? "seconds" : "trials";
+        double amount = value_number(value) * (type == FRACTION ? combinations : 1);
+        double earlier = json_object_get(budget, key) ? json_get_number(budget, key) : 0x1p53;
+        json_object_set_new(budget, key,
+                            json_from_number(fmin(earlier, type == DURATION ? amount : ceil(amount))));
     }
+    return true;
 }
 
-json_t *t1_translate(json_t *t1, const char *folder, struct error *err)
+/* What needs the job as it is so far. If that cannot be read, the caller will find out why. */
+static void complete(struct translation *t1, const json_t *kernel, struct source_files *files)
+{
+    struct error ignored;
+    AUTO_JSON *draft = mem_must(json_copy(t1->document));
+    AUTO(job_free) struct job *job = job_from_json("", draft, files, &ignored);
+    if (!job)
+        return;
+    t1_settle_baseline(t1, job);
+    t1_macros(t1, job);
+    t1_compare_launch(t1, kernel, job);
+}
+
+json_t *t1_translate(json_t *file, struct source_files *files, json_t *notes, struct error *err)
 {
     /* The readers keep their strings in a job; this one lasts only as long as the translation. */
     AUTO(job_free) struct job *keeper = NEW(struct job);
     struct reader reader = {.job = keeper, .err = err};
-    AUTO_JSON *document = JSON("{}");
-    json_t *kernel = json_object_get(t1, KERNEL);
-    translate_problem(kernel, document);
-    bool sound = translate_program(&reader, kernel, folder, document) &&
-                 translate_space(&reader, json_object_get(t1, SPACE), document) &&
-                 t1_args(&reader, kernel, document) && translate_launch(&reader, kernel, document);
+    AUTO_JSON *document = JSON("{}"), *problem_sizes = JSON("[]");
+    struct translation t1 = {&reader, document, notes, problem_sizes};
+    json_t *kernel = t1_get(file, T1_KERNEL), *space = t1_get(file, T1_SPACE);
+    bool sound = translate_program(&t1, kernel, files->folder) && t1_problem(&t1, kernel, space) &&
+                 t1_space(&t1, space) && t1_args(&t1, kernel) && t1_launch(&t1, kernel) &&
+                 translate_budget(&t1, t1_get(file, "Budget"));
+    if (sound) {
+        note_what_is_ignored(&t1, file);
+        complete(&t1, kernel, files);
+    }
     arena_clear(&reader.scratch);
-    if (!sound)
-        return NULL;
-    translate_budget(json_object_get(t1, "Budget"), document);
-    t1_settle_baseline(document);
-    return TAKE(document);
+    return sound ? TAKE(document) : NULL;
 }
