@@ -1,8 +1,10 @@
 #include "reader/transform/affine.h"
 
+#include "reader/transform/affine_symbols.h"
+
 enum { MAX_DEPTH = 100, ROOM_FOR_ADDRESSES = 12 };
 
-enum operation { NAMED, GLOBAL_ID, PRODUCT, QUOTIENT, MINIMUM };
+enum operation { NAMED, GLOBAL_ID, PRODUCT, QUOTIENT, REMAINDER, MINIMUM };
 
 /* The same thing must get the same unknown each time, so that it cancels. */
 struct known_value {
@@ -64,10 +66,10 @@ static struct linear opaque(struct affine *affine, const struct node *node)
     return recall(affine, &key) ? key.value : new_unknown(affine, &key, range_of(node->type), true);
 }
 
-static bool is_within(const struct affine *affine, struct linear form, struct interval range)
+static bool is_within(struct affine *affine, struct linear form, struct interval range)
 {
-    return system_implies(&affine->system, LINEAR(range.least), form) &&
-           system_implies(&affine->system, form, LINEAR(range.greatest));
+    return affine_ensure(affine, LINEAR(range.least), form) &&
+           affine_ensure(affine, form, LINEAR(range.greatest));
 }
 
 static struct linear times(__int128 factor, struct linear form)
@@ -112,6 +114,8 @@ static struct linear operate(struct affine *affine, enum operation operation, st
         system_order(&affine->system, value, left);
         system_order(&affine->system, value, right);
     }
+    if (operation == PRODUCT)
+        affine_bound_product(affine, value, left, right);
     if (operation == QUOTIENT) {
         system_order(&affine->system, times(right.constant, value), left);
         system_order(&affine->system, left, linear_add(LINEAR(right.constant - 1), right.constant, value));
@@ -123,21 +127,70 @@ static struct linear product(struct affine *affine, struct linear a, struct line
 {
     if (linear_is_constant(&a))
         return times(a.constant, b);
-    return linear_is_constant(&b) ? times(b.constant, a) : operate(affine, PRODUCT, a, b);
+    if (linear_is_constant(&b))
+        return times(b.constant, a);
+    if (!affine_is_steady(affine, &a) && !affine_is_steady(affine, &b))
+        return operate(affine, PRODUCT, a, b);
+    struct linear value = affine_multiply(affine, a, b);
+    /* Multiplied out, (q - p) * n no longer shows its sign. */
+    const struct system *system = &affine->system;
+    if (!system_implies(system, LINEAR(0), value) && system_implies(system, LINEAR(0), a) &&
+        system_implies(system, LINEAR(0), b))
+        system_order(&affine->system, LINEAR(0), value);
+    return value;
+}
+
+/* Of a form that is not negative, by a steady one that is positive. Gives the quotient or the remainder. */
+static struct linear divide(struct affine *affine, enum operation operation, struct linear left,
+                            struct linear right)
+{
+    struct known_value keys[] = {{QUOTIENT, .left = left, .right = right},
+                                 {REMAINDER, .left = left, .right = right}};
+    struct known_value *wanted = &keys[operation == REMAINDER];
+    struct interval above, below;
+    if (recall(affine, wanted))
+        return wanted->value;
+    if (!system_bounds(&affine->system, &left, &above) || !system_bounds(&affine->system, &right, &below))
+        return LINEAR_LOST;
+    bool is_vague = affine_is_vague(affine, &left);
+    struct linear whole =
+        affine_is_steady(affine, &left)
+            ? remember(affine, &keys[0], affine_steady_quotient(affine, left, right))
+            : new_unknown(affine, &keys[0], (struct interval){0, MAX(above.greatest, 0)}, is_vague);
+    system_order(&affine->system, whole, left);
+    struct linear rest = linear_add(left, -1, product(affine, whole, right)), alone = rest;
+    /* As an unknown of its own, it keeps its bounds when it is multiplied. */
+    if (affine_is_steady(affine, &left))
+        remember(affine, &keys[1], rest);
+    else
+        alone = new_unknown(affine, &keys[1], (struct interval){0, MAX(below.greatest, 0)}, is_vague);
+    system_order(&affine->system, alone, rest);
+    system_order(&affine->system, rest, alone);
+    system_order(&affine->system, LINEAR(0), alone);
+    system_order(&affine->system, alone, linear_add(right, -1, LINEAR(1)));
+    return wanted->value;
 }
 
 struct linear affine_quotient(struct affine *affine, struct linear form, __int128 divisor)
 {
     if (linear_is_constant(&form))
         return LINEAR(form.constant / divisor - (form.constant % divisor < 0));
-    return divisor == 1 ? form : operate(affine, QUOTIENT, form, LINEAR(divisor));
+    if (divisor == 1)
+        return form;
+    if (affine_is_steady(affine, &form) && affine_ensure(affine, LINEAR(0), form))
+        return divide(affine, QUOTIENT, form, LINEAR(divisor));
+    return operate(affine, QUOTIENT, form, LINEAR(divisor));
 }
 
 static struct linear minimum(struct affine *affine, struct linear a, struct linear b)
 {
     if (system_implies(&affine->system, a, b))
         return a;
-    return system_implies(&affine->system, b, a) ? b : operate(affine, MINIMUM, a, b);
+    if (system_implies(&affine->system, b, a))
+        return b;
+    if (affine_is_steady(affine, &a) && affine_is_steady(affine, &b))
+        return affine_steady_minimum(affine, a, b);
+    return operate(affine, MINIMUM, a, b);
 }
 
 static struct linear maximum(struct affine *affine, struct linear a, struct linear b)
@@ -189,27 +242,58 @@ static struct linear variable_value(struct affine *affine, const struct variable
     if (!is_steady_parameter(affine, variable))
         return LINEAR_LOST;
     size_t index = affine->uses->variables[variable->id].buffer;
-    if (!affine->kernel->scalars[index].is_known)
+    const struct scalar_value *scalar = &affine->kernel->scalars[index];
+    struct linear value = scalar->is_known ? LINEAR(scalar->value) : LINEAR_LOST;
+    if (!scalar->is_known && scalar->is_typical && affine->kernel->any_size)
+        value = affine_from_polynomial(
+            affine, symbols_argument(affine->symbols, index, variable->type->scalar, scalar->value));
+    if (value.is_lost)
         return new_unknown(affine, &key, range_of(variable->type), true);
     affine->is_used[index] = true;
-    return LINEAR(affine->kernel->scalars[index].value);
+    return remember(affine, &key, value);
+}
+
+static struct linear global_size(struct affine *affine, size_t dim)
+{
+    const struct kernel *kernel = affine->kernel;
+    if (!kernel->any_size || dim >= kernel->range.dims)
+        return LINEAR(kernel->range.global[dim]);
+    return affine_from_polynomial(
+        affine, symbols_size(affine->symbols, kernel->sizes[dim], (int64_t)kernel->range.global[dim]));
+}
+
+static struct linear global_offset(struct affine *affine, size_t dim)
+{
+    static const char *const names[] = {"offset_x", "offset_y", "offset_z"};
+    size_t offset = affine->kernel->range.offset[dim];
+    if (!affine->kernel->any_size || !offset)
+        return LINEAR(offset);
+    return affine_from_polynomial(affine, symbols_size(affine->symbols, names[dim], (int64_t)offset));
 }
 
 static struct linear launch_value(struct affine *affine, const struct node *call)
 {
-    const struct range *range = &affine->kernel->range;
     const struct node *dimension = node_bare(call->kids[0]);
     if (!dimension->is_known || dimension->value < 0 || dimension->value >= 3)
         return LINEAR_LOST;
-    __int128 offset = range->offset[dimension->value], size = range->global[dimension->value];
+    struct linear size = global_size(affine, (size_t)dimension->value);
     if (node_calls(call, "get_global_size"))
-        return LINEAR(size);
-    if (node_calls(call, "get_global_offset") || size == 1)
-        return LINEAR(offset);
+        return size;
+    struct linear first = global_offset(affine, (size_t)dimension->value);
+    struct linear last = linear_add(linear_add(first, 1, size), -1, LINEAR(1));
+    if (node_calls(call, "get_global_offset") || linear_equal(&first, &last))
+        return first;
     struct known_value key = {GLOBAL_ID, .left = LINEAR(dimension->value)};
-    return recall(affine, &key)
-               ? key.value
-               : new_unknown(affine, &key, (struct interval){offset, offset + size - 1}, false);
+    struct interval low, high;
+    if (recall(affine, &key))
+        return key.value;
+    if (!system_bounds(&affine->system, &first, &low) || !system_bounds(&affine->system, &last, &high))
+        return LINEAR_LOST;
+    struct linear id =
+        new_unknown(affine, &key, (struct interval){low.least, MAX(high.greatest, low.least)}, false);
+    system_order(&affine->system, first, id);
+    system_order(&affine->system, id, last);
+    return id;
 }
 
 static struct linear call_value(struct affine *affine, const struct node *call)
@@ -237,10 +321,13 @@ static struct linear call_value(struct affine *affine, const struct node *call)
     return linear_add(product(affine, a, b), 1, c);
 }
 
-/* Of /, %, &, << and >>, by a constant. */
+/* Of /, %, &, << and >>, by a constant; or of / and % by a steady form. */
 static struct linear bits_value(struct affine *affine, const struct node *node)
 {
     struct linear left = affine_value(affine, node->kids[0]), right = affine_value(affine, node->kids[1]);
+    if (strchr("/%", node->text[0]) && !linear_is_constant(&right) && affine_is_steady(affine, &right) &&
+        affine_ensure(affine, LINEAR(0), left) && affine_ensure(affine, LINEAR(1), right))
+        return divide(affine, str_eq(node->text, "/") ? QUOTIENT : REMAINDER, left, right);
     if (!linear_is_constant(&right) || right.constant < 0)
         return LINEAR_LOST;
     __int128 by = right.constant;
@@ -253,15 +340,31 @@ static struct linear bits_value(struct affine *affine, const struct node *node)
     if (str_eq(node->text, "&"))
         return by & (by + 1) ? LINEAR_LOST
                              : linear_add(left, -(by + 1), affine_quotient(affine, left, by + 1));
-    if (!by || !system_implies(&affine->system, LINEAR(0), left))
+    if (!by || !affine_ensure(affine, LINEAR(0), left))
         return LINEAR_LOST;
     struct linear whole = affine_quotient(affine, left, by);
     return str_eq(node->text, "/") ? whole : linear_add(left, -by, whole);
 }
 
+/* Of a < b ? a : b and its like; else lost. */
+static struct linear chosen_extreme(struct affine *affine, const struct node *test, struct linear a,
+                                    struct linear b)
+{
+    if (test->kind != NODE_BINARY || !strchr("<>", test->text[0]) || test->text[1] == test->text[0])
+        return LINEAR_LOST;
+    struct linear low = affine_value(affine, test->kids[test->text[0] == '>']);
+    struct linear high = affine_value(affine, test->kids[test->text[0] == '<']);
+    if (linear_equal(&low, &a) && linear_equal(&high, &b))
+        return minimum(affine, a, b);
+    return linear_equal(&low, &b) && linear_equal(&high, &a) ? maximum(affine, a, b) : LINEAR_LOST;
+}
+
 static struct linear choice_value(struct affine *affine, const struct node *node)
 {
     struct linear a = affine_value(affine, node->kids[1]), b = affine_value(affine, node->kids[2]);
+    struct linear extreme = chosen_extreme(affine, node->kids[0], a, b);
+    if (!extreme.is_lost)
+        return extreme;
     struct known_value key = {NAMED, node, affine->turn};
     struct interval first, second;
     if (recall(affine, &key))

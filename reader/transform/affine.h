@@ -1,12 +1,16 @@
 /* Integers and addresses of a kernel in the plain form, as linear forms in ids, counters and scalars. */
 #pragma once
 
-#include "reader/transform/kernel.h"
-#include "reader/transform/solver.h"
+#include "reader/transform/symbols.h"
 #include "reader/transform/uses.h"
+
+enum { NO_BASE = -1 };
 
 /* One work-item, and what is known once it has come to certain places. Whatever is not linear, comes from
  * memory or may wrap around is an unknown of its own, within its type's range.
+ *
+ * For any size, scalars and sizes are unknowns too, as is each product of a symbol with another unknown. What
+ * cannot be proved for all their values may become a condition on the symbols.
  *
  * It can be in several turns of a loop at once: what the loop declares has a value for each `turn`. The
  * caller sets the fields up to `system.work`. */
@@ -14,13 +18,19 @@ struct affine {
     const struct kernel *kernel;
     const struct uses *uses;
     const bool *is_inner; /* by variable id: such a loop declares it */
-    bool *is_used;        /* by parameter: set where a scalar's known value is taken */
+    bool *is_used;        /* by parameter: set where a scalar's value is taken, or stands as a symbol */
+    struct symbols *symbols;
     struct system system;
 
     unsigned turn; /* in which nodes are evaluated; 0 outside the loop */
     struct known_value *values;
     size_t value_count, depth;
     uint64_t vague; /* a bit for each unknown whose bounds rest on no more than a type */
+    struct term {
+        int symbol; /* times `base`, which is another unknown or NO_BASE; SYMBOL_ONE for a plain unknown */
+        int base;
+    } terms[MAX_UNKNOWNS];
+    uint64_t steady; /* a bit for each unknown that is a symbol alone */
 };
 void affine_clear(struct affine *affine);
 #define AUTO_AFFINE SCOPED(affine_clear) struct affine

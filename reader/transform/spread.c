@@ -1,6 +1,8 @@
 #include "reader/transform/spread.h"
 
+#include "reader/transform/affine_symbols.h"
 #include "reader/transform/spread_access.h"
+#include "reader/transform/tiling.h"
 
 enum {
     MAX_WORK = 20000000,   /* of the solver, for one choice of loops */
@@ -12,7 +14,9 @@ static const int64_t MAX_ITEMS = (int64_t)1 << 36;
 
 /* All that depends on the values of scalars. */
 struct proof {
-    int64_t size; /* of the new dimension */
+    struct symbols *symbols;
+    __int128 size;         /* of the new dimension, in the typical launch */
+    const char *size_text; /* the same in any launch; the symbols' */
     struct layout layouts[MAX_LOOPS];
     bool needs_apart;
     bool is_used[JOB_MAX_ARGS]; /* the scalars that it rests on */
@@ -45,21 +49,32 @@ static bool check_queries(const struct node *node, struct error *err)
     return true;
 }
 
-/* The counter's values, and how far they are from its first, over all turns of all work-items. */
-static bool measure_turns(const struct route *loop, const struct affine *start, struct interval *span,
-                          struct interval *gone)
+/* Over all turns of all work-items. */
+struct span {
+    __int128 least;          /* of the counter */
+    struct linear all, most; /* polynomials: how many values it takes, and the most turns of one work-item */
+};
+
+static struct span measure_turns(const struct route *loop, const struct affine *start)
 {
     AUTO_AFFINE affine = *start;
     struct linear counter = follow_route(&affine, loop, 1);
-    struct linear distance = linear_add(counter, -1, affine_value(&affine, loop->counted.first));
-    *span = *gone = (struct interval){0};
-    return system_is_empty(&affine.system) || (system_extremes(&affine.system, &counter, span) &&
-                                               system_extremes(&affine.system, &distance, gone));
+    struct linear gone = linear_add(counter, -1, affine_value(&affine, loop->counted.first));
+    struct interval values;
+    if (system_is_empty(&affine.system))
+        return (struct span){0, LINEAR(1), LINEAR(1)};
+    if (!system_extremes(&affine.system, &counter, &values))
+        return (struct span){0, LINEAR_LOST, LINEAR_LOST};
+    struct linear step = LINEAR(loop->counted.step);
+    struct linear most = linear_add(affine_greatest(&affine, gone), 1, step);
+    return (struct span){values.least,
+                         linear_add(affine_greatest(&affine, counter), 1, LINEAR(1 - values.least)),
+                         step.constant > 1 ? symbols_quotient(affine.symbols, &most, &step) : most};
 }
 
-/* Raises `most` to the number of work-items that the loop needs. */
+/* `size` becomes a polynomial: how many work-items the loop needs. */
 static bool find_layout(const struct route *loop, const struct affine *start, struct layout *out,
-                        int64_t *most, struct error *err)
+                        struct linear *size, struct error *err)
 {
     const struct counted *counted = &loop->counted;
     struct place place = loop->node->place;
@@ -68,32 +83,33 @@ static bool find_layout(const struct route *loop, const struct affine *start, st
     struct linear first = affine_value(&affine, counted->first);
     struct linear limit = affine_value(&affine, counted->limit);
 
-    struct interval span, gone;
-    bool is_measured = measure_turns(loop, start, &span, &gone);
-    __int128 turns = MAX(gone.greatest, 0) / counted->step + 1, size = span.greatest - span.least + 1;
-    bool is_relative =
-        counted->step > 1 || size > MAX_IDLE * turns || span.least <= INT64_MIN || span.least > INT64_MAX;
-    if (is_relative)
-        size = turns;
+    struct span span = measure_turns(loop, start);
+    __int128 all = 0, turns = 0;
+    bool is_measured = symbols_typical(start->symbols, &span.most, &turns);
+    bool starts_together = affine_is_steady(&affine, &first) && !linear_is_constant(&first);
+    bool is_relative = counted->step > 1 || starts_together ||
+                       !symbols_typical(start->symbols, &span.all, &all) || all > MAX_IDLE * MAX(turns, 1) ||
+                       span.least <= INT64_MIN || span.least > INT64_MAX;
+    __int128 typical = is_relative ? turns : all;
     bool is_vague = affine_is_vague(&affine, &first) || affine_is_vague(&affine, &limit);
-    if (!is_measured || (is_vague && size > MAX_VAGUE_SIZE))
+    *size = is_relative ? span.most : span.all;
+    if (!is_measured || (is_vague && typical > MAX_VAGUE_SIZE))
         return REFUSE_AT(
             err, place,
             "the loop's bounds depend on data or on an argument that is not fixed, or may wrap around");
     /* The loop ends at the first value that fails its test, so all later values must fail it too. */
-    if (!system_implies(&affine.system, LINEAR(scalar_min(counted->limit->type->scalar)), first))
+    if (!affine_ensure(&affine, LINEAR(scalar_min(counted->limit->type->scalar)), first))
         return REFUSE_AT(err, place, "the counter %s may be negative, and wrap around in its test",
                          counted->counter->name);
     const size_t *global = start->kernel->range.global;
-    if (size > MAX_SIZE || size > MAX_ITEMS / global[0] / global[1])
+    if (typical > MAX_SIZE || typical > MAX_ITEMS / global[0] / global[1])
         return REFUSE_AT(err, place, "the loop has too many turns to give each a work-item");
     *out = (struct layout){is_relative, is_relative ? 0 : (int64_t)span.least};
-    *most = MAX(*most, (int64_t)size);
     return true;
 }
 
-/* Finds the tests that some of `size` work-items may fail. */
-static bool find_tests(const struct route *loop, const struct affine *start, int64_t size,
+/* Finds the tests that some of the new work-items may fail. */
+static bool find_tests(const struct route *loop, const struct affine *start, const struct linear *polynomial,
                        struct layout *layout, struct error *err)
 {
     const struct counted *counted = &loop->counted;
@@ -102,10 +118,10 @@ static bool find_tests(const struct route *loop, const struct affine *start, int
     struct linear first = affine_value(&affine, counted->first);
     struct linear limit = affine_value(&affine, counted->limit);
     struct linear least = layout->is_relative ? first : LINEAR(layout->least);
-    struct linear last = linear_add(least, counted->step, LINEAR(size - 1));
-    __int128 highest = scalar_max(counted->counter->type->scalar);
-    if ((__int128)size * counted->step > highest ||
-        !system_implies(&affine.system, last, LINEAR(highest - counted->step)))
+    struct linear reach = linear_add(LINEAR(0), counted->step, affine_from_polynomial(&affine, *polynomial));
+    struct linear end = linear_add(least, 1, reach), last = linear_add(end, -1, LINEAR(counted->step));
+    struct linear highest = LINEAR(scalar_max(counted->counter->type->scalar));
+    if (!affine_ensure(&affine, reach, highest) || !affine_ensure(&affine, end, highest))
         return REFUSE_AT(err, loop->node->place, "the counter %s may wrap around", counted->counter->name);
     layout->tests_first = !system_implies(&affine.system, first, least);
     layout->tests_limit =
@@ -113,21 +129,36 @@ static bool find_tests(const struct route *loop, const struct affine *start, int
     return true;
 }
 
+static void proof_clear(struct proof *proof)
+{
+    symbols_free(proof->symbols);
+}
+
+/* Replaces the proof, which is to be cleared either way. */
 static bool prove(const struct kernel *kernel, const struct survey *survey, size_t *work, struct proof *proof,
                   struct error *err)
 {
-    *proof = (struct proof){0};
-    struct affine start = {kernel, survey->uses, survey->is_inner, proof->is_used, {.work = work}};
-    for (size_t i = 0; i < survey->parts->loop_count; i++)
-        if (!find_layout(survey->routes[i], &start, &proof->layouts[i], &proof->size, err))
+    proof_clear(proof);
+    *proof = (struct proof){symbols_new()};
+    struct affine start = {kernel,         survey->uses,   survey->is_inner,
+                           proof->is_used, proof->symbols, {.work = work}};
+    size_t count = survey->parts->loop_count;
+    struct linear sizes[MAX_LOOPS];
+    for (size_t i = 0; i < count; i++)
+        if (!find_layout(survey->routes[i], &start, &proof->layouts[i], &sizes[i], err))
             return false;
-    for (size_t i = 0; i < survey->parts->loop_count; i++)
-        if (!find_tests(survey->routes[i], &start, proof->size, &proof->layouts[i], err))
+    struct linear size = symbols_maximum(proof->symbols, 1, sizes, count);
+    if (!symbols_typical(proof->symbols, &size, &proof->size))
+        return REFUSE_AT(err, survey->routes[0]->node->place,
+                         "the loop's bounds are too intricate to follow");
+    proof->size_text = symbols_text(proof->symbols, &size);
+    for (size_t i = 0; i < count; i++)
+        if (!find_tests(survey->routes[i], &start, &size, &proof->layouts[i], err))
             return false;
     return check_dependences(survey, proof->layouts, &start, &proof->needs_apart, err);
 }
 
-static bool gives_same_kernel(const struct proof *one, const struct proof *other)
+static bool is_as_good(const struct proof *one, const struct proof *other)
 {
     for (size_t i = 0; i < MAX_LOOPS; i++) {
         const struct layout *a = &one->layouts[i], *b = &other->layouts[i];
@@ -135,7 +166,7 @@ static bool gives_same_kernel(const struct proof *one, const struct proof *other
             a->tests_limit != b->tests_limit)
             return false;
     }
-    return one->size == other->size;
+    return str_eq(one->size_text, other->size_text) && symbols_ask_no_more(one->symbols, other->symbols);
 }
 
 /* A scalar may have been looked at, in a condition say, and yet make no difference. */
@@ -143,15 +174,19 @@ static void assume_less(struct kernel kernel, const struct survey *survey, struc
 {
     size_t work = MAX_WORK;
     for (size_t i = 0; i < kernel.tree->kernel->parameter_count; i++) {
-        if (!proof->is_used[i] || kernel.scalars[i].is_assumed)
+        struct scalar_value scalar = kernel.scalars[i];
+        if (!proof->is_used[i] || scalar.is_assumed)
             continue;
-        struct proof without;
+        SCOPED(proof_clear) struct proof without = {0};
         struct error ignored;
-        kernel.scalars[i].is_known = false;
-        if (prove(&kernel, survey, &work, &without, &ignored) && gives_same_kernel(&without, proof))
+        kernel.scalars[i] = (struct scalar_value){0};
+        if (prove(&kernel, survey, &work, &without, &ignored) && is_as_good(&without, proof)) {
+            proof_clear(proof);
             *proof = without;
-        else
-            kernel.scalars[i].is_known = true;
+            without.symbols = NULL;
+        } else {
+            kernel.scalars[i] = scalar;
+        }
     }
 }
 
@@ -203,6 +238,7 @@ static bool plan_spreading(const struct kernel *kernel, struct spreading *out, s
             return true;
         parts_clear(&out->parts);
     }
+    proof_clear(&out->proof);
     return false;
 }
 
@@ -314,14 +350,17 @@ static void rewrite(struct tree *tree, const struct spreading *spreading, size_t
 
 bool spread_loop(struct kernel *kernel, struct error *err)
 {
-    struct spreading spreading;
+    struct spreading spreading = {0};
     if (!plan_spreading(kernel, &spreading, err))
         return false;
     rewrite(kernel->tree, &spreading, kernel->range.dims);
     parts_clear(&spreading.parts);
-    kernel->range.global[kernel->range.dims++] = spreading.proof.size;
-    kernel->assumes_apart |= spreading.proof.needs_apart;
+    SCOPED(proof_clear) struct proof proof = spreading.proof;
+    kernel->sizes[kernel->range.dims] = TEXT(kernel->tree, "%s", proof.size_text);
+    kernel->range.global[kernel->range.dims++] = (size_t)proof.size;
+    kernel->assumes_apart |= proof.needs_apart;
+    symbols_publish(proof.symbols, kernel);
     for (size_t i = 0; i < kernel->tree->kernel->parameter_count; i++)
-        kernel->scalars[i].is_assumed |= spreading.proof.is_used[i];
+        kernel->scalars[i].is_assumed |= proof.is_used[i] && kernel->scalars[i].is_known;
     return true;
 }

@@ -14,5 +14,5 @@
 #include "reader/transform/kernel.h"
 
 /* Spreads the heaviest outermost loop that writes memory, and others beside it where they can be. Adds a
- * dimension to the range, and notes what that assumes. A refusal leaves the kernel as it was. */
+ * dimension to the range, and notes what that assumes and requires. A refusal leaves the kernel as it was. */
 bool spread_loop(struct kernel *kernel, struct error *err);

@@ -1,5 +1,6 @@
 /* For each write and each other access, asks the solver for two new work-items, of one old one, in which they
  * meet. */
+#include "reader/transform/affine_symbols.h"
 #include "reader/transform/spread_access.h"
 #include "reader/tree/print.h"
 
@@ -50,16 +51,16 @@ static struct cell locate(struct affine *affine, const struct question *question
     return cell;
 }
 
-static void require_overlap(struct system *system, const struct extent *a, const struct extent *b)
+static void require_overlap(struct affine *affine, const struct extent *a, const struct extent *b)
 {
     struct linear distance = linear_add(a->offset, -1, b->offset);
-    struct interval range;
     /* Addresses wrap around too. */
-    if (!a->width || !b->width || !system_bounds(system, &distance, &range) || range.least < INT64_MIN ||
-        range.greatest > INT64_MAX)
+    if (!a->width || !b->width || !affine_ensure(affine, LINEAR(INT64_MIN), distance) ||
+        !affine_ensure(affine, distance, LINEAR(INT64_MAX)))
         return;
-    system_order(system, LINEAR(1 - (__int128)a->width), distance);
-    system_order(system, distance, LINEAR((__int128)b->width - 1));
+    affine_find_strides(affine, distance);
+    system_order(&affine->system, LINEAR(1 - (__int128)a->width), distance);
+    system_order(&affine->system, distance, LINEAR((__int128)b->width - 1));
 }
 
 static const char *quote(const struct access *access, struct buf *out)
@@ -99,12 +100,12 @@ static bool check_pair(const struct question *question, const struct access *wri
     AUTO_AFFINE affine = *question->start;
     struct cell a = locate(&affine, question, write, 1), b = locate(&affine, question, other, 2);
     for (size_t i = 0; i < COUNT(a.extents); i++)
-        require_overlap(&affine.system, &a.extents[i], &b.extents[i]);
+        require_overlap(&affine, &a.extents[i], &b.extents[i]);
     if (write->part == other->part)
         system_differ(&affine.system, a.counter, b.counter);
     else
         system_differ(&affine.system, a.id, b.id);
-    if (system_is_empty(&affine.system))
+    if (affine_rule_out(&affine))
         return true;
 
     if (!*affine.system.work)

@@ -56,7 +56,8 @@ static double guess_turns(const struct kernel *kernel, const struct node *loop)
         return (double)MAX(limit->value, 1);
     const struct function *function = kernel->tree->kernel;
     for (size_t i = 0; i < function->parameter_count; i++)
-        if (limit->variable == function->parameters[i] && kernel->scalars[i].is_known)
+        if (limit->variable == function->parameters[i] &&
+            (kernel->scalars[i].is_known || kernel->scalars[i].is_typical))
             return (double)MAX(kernel->scalars[i].value, 1);
     return GUESSED_TURNS;
 }

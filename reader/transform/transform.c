@@ -134,10 +134,6 @@ static struct work *prepare(const struct tree *tree, const json_t *launch, size_
                       tree->kernel->place.line);
         if (work->by_groups || !spread_loop(kernel, err))
             return NULL;
-        if (kernel->any_size && !kernel->sizes[kernel->range.dims - 1]) {
-            error_set(err, ERR_BUILD, "a loop is spread only for one size");
-            return NULL;
-        }
     }
     promote_cells(kernel);
     return ids_replace(kernel, work->by_groups, &work->ids, err) ? TAKE(work) : NULL;

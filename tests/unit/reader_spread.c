@@ -1,4 +1,5 @@
 #include "common/base/rng.h"
+#include "common/expr/expr.h"
 #include "reader/transform/plain.h"
 #include "reader/transform/spread.h"
 #include "reader/tree/print.h"
@@ -29,8 +30,50 @@ static struct kernel kernel_of(const struct tree *tree)
 {
     return (struct kernel){tree_copy_kernel(tree),
                            {1, {128, 1, 1}},
-                           {[ARG_N] = {true, .value = 100}, [ARG_M] = {true, .value = 7}},
+                           .scalars = {[ARG_N] = {true, .value = 100}, [ARG_M] = {true, .value = 7}},
                            .may_assume_apart = true};
+}
+
+/* The same launch, as no more than typical. */
+static void open_sizes(struct kernel *kernel)
+{
+    kernel->any_size = true;
+    kernel->sizes[0] = "global_x";
+    for (size_t i = 0; i < JOB_MAX_ARGS; i++) {
+        kernel->scalars[i].is_typical = kernel->scalars[i].is_known;
+        kernel->scalars[i].is_known = false;
+    }
+}
+
+enum { SCALARS = 14 };
+
+struct launch {
+    int64_t global, offset, args[SCALARS];
+};
+
+static int64_t evaluate(const char *text, const struct launch *launch)
+{
+    AUTO_ARENA arena = {0};
+    const char *names[2 + SCALARS] = {"global_x", "offset_x"};
+    struct value slots[2 + SCALARS] = {value_int(launch->global), value_int(launch->offset)}, value;
+    for (size_t i = 0; i < SCALARS; i++) {
+        names[2 + i] = arena_own(&arena, str_format("arg%zu", i));
+        slots[2 + i] = value_int(launch->args[i]);
+    }
+    struct error err;
+    __int128 whole = 0;
+    const struct expr *expr = expr_parse(&arena, text, names, COUNT(names), &err);
+    if (!expr || !expr_eval(expr, slots, &value, &err) || !value_whole(value, &whole))
+        fail_msg("%s: %s", text, err.message);
+    return (int64_t)whole;
+}
+
+static bool holds(const struct kernel *kernel, const struct launch *launch)
+{
+    for (size_t i = 0; i < kernel->hold_count; i++)
+        if (!evaluate(kernel->holds[i], launch))
+            return false;
+    return true;
 }
 
 /* Reading is slow, so a table's cases are read as the last blocks of one kernel. This leaves only one of
@@ -157,14 +200,18 @@ TEST(independent_turns_are_spread)
     for (size_t i = 0; i < COUNT(cases); i++)
         add_case(&all, cases[i].body);
     AUTO(tree_free) struct tree *tree = read_body(all.data);
-    for (size_t i = 0; i < COUNT(cases); i++) {
+    for (size_t i = 0; i < 2 * COUNT(cases); i++) {
         AUTO_KERNEL kernel = kernel_of(tree);
-        keep_case(kernel.tree, i);
+        keep_case(kernel.tree, i / 2);
+        if (i % 2)
+            open_sizes(&kernel);
         spread(&kernel);
         AUTO_BUF text = {0};
-        assert_contains(printed(&kernel, &text), cases[i].text ? cases[i].text : "get_global_id(1)");
-        if (kernel.range.global[1] != cases[i].size)
-            fail_msg("%zu turns of %s", kernel.range.global[1], cases[i].body);
+        if (!kernel.any_size && cases[i / 2].text)
+            assert_contains(printed(&kernel, &text), cases[i / 2].text);
+        if (kernel.range.global[1] != cases[i / 2].size)
+            fail_msg("%zu turns of %s", kernel.range.global[1], cases[i / 2].body);
+        assert_true(holds(&kernel, &(struct launch){128, 0, {[ARG_N] = 100, [ARG_M] = 7}}));
     }
 }
 
@@ -235,6 +282,78 @@ TEST(each_refusal_gives_its_line_and_reason)
         AUTO_KERNEL kernel = kernel_of(tree);
         keep_case(kernel.tree, i);
         assert_refused(&kernel, cases[i][1]);
+        open_sizes(&kernel);
+        assert_refused(&kernel, cases[i][1]);
+        assert_int_equal(kernel.hold_count, 0);
+    }
+}
+
+TEST(for_any_size_the_conditions_admit_other_launches_and_keep_out_the_wrong_ones)
+{
+    /* The typical launch is {128, 100, 7, 120}. */
+    static const struct {
+        const char *body, *size;
+        struct {
+            int64_t global, n, m, u;
+        } right[2], wrong[2];
+    } cases[] = {
+        {"if (p < n) { for (int q = p; q < n; q++) { c[p * n + q] = a[m]; c[q * n + p] = 2; } }",
+         "max(arg3, 1)",
+         {{40064, 40001, -5}, {1, 0}},
+         {{46400, 46341}, {128, -1}}},
+        {"if (p < n) { for (int q = p; q < n; q++) { c[p * u + q] = 1; c[q * u + p] = 2; } }",
+         "max(arg3, 1)",
+         {{1024, 999, 0, 999}, {64, 3, 0, 5000}},
+         {{128, 100, 7, 99}, {128, 100, 7, 1 << 25}}},
+        {"int row = m + 1 + p; if (row < n) { for (int q = m + 1; q < n; q++) {"
+         "c[row * n + q] -= c[row * n + m] * c[m * n + q]; } }",
+         "max(arg3 - arg4 - 1, 1)",
+         {{1, 20000, 19998}, {20000, 20000, 0}},
+         {{128, 100, -2}, {128, 100, INT32_MAX}}},
+        {EACH_Q "{ for (int i = 0; i < m; i++) { c[q * u + i] += p; } }",
+         "max(arg3, 1)",
+         {{1, 5000, 33, 33}, {1, 9, 0, 1}},
+         {{128, 100, 34, 33}, {128, 100, 7, 0}}},
+        {EACH_Q "{ for (int i = 0; i < m; i++) { c[q * (m + 2) * u + (i + 1) * u + p] += 1; } }",
+         "max(arg3, 1)",
+         {{1, 500, 500, 500}, {9, 1, 1, 1}},
+         {{1, 2000, 2000, 2000}, {128, 100, 7, 0}}},
+        {EACH_Q "{ c[q] = c[q + u]; }",
+         "max(arg3, 1)",
+         {{1, 9, 0, 9}, {1, 0}},
+         {{1, 9, 0, 8}, {1, 9, 0, -3}}},
+        {"for (int q = 0; q < n / 2; q++) { c[q] += c[n - 1 - q]; }",
+         "max((arg3 // 2), 1)",
+         {{1, 1000001}, {1, 1}},
+         {{1, -1}, {1, INT32_MIN}}},
+        {"for (int q = 0; q < (n < u ? n : u); q += 3) { c[(uchar)q] = 1; }",
+         NULL,
+         {{1, 255, 0, 999}, {1, 0}},
+         {{1, 300, 0, 300}, {1, 999, 0, 999}}},
+        {"for (uint q = 0; q < n - 1u; q++) { c[(p % m * n + q) * u + p / m] = 1; }",
+         "max(arg3 - 1, 1)",
+         {{999, 1, 1, 1}, {5000, 300, 50, 100}},
+         {{128, 0, 7, 120}, {128, 100, 0, 120}}},
+    };
+    AUTO_BUF all = {0};
+    for (size_t i = 0; i < COUNT(cases); i++)
+        add_case(&all, cases[i].body);
+    AUTO(tree_free) struct tree *tree = read_body(all.data);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        AUTO_KERNEL kernel = kernel_of(tree);
+        keep_case(kernel.tree, i);
+        kernel.scalars[ARG_U] = (struct scalar_value){true, .value = 120};
+        open_sizes(&kernel);
+        spread(&kernel);
+        if (cases[i].size)
+            assert_string_equal(kernel.sizes[1], cases[i].size);
+        assert_false(kernel.scalars[ARG_N].is_assumed);
+        for (size_t j = 0; j < 4; j++) {
+            __auto_type at = j < 2 ? cases[i].right[j] : cases[i].wrong[j - 2];
+            struct launch launch = {at.global, 0, {[ARG_N] = at.n, [ARG_M] = at.m, [ARG_U] = at.u}};
+            if (holds(&kernel, &launch) != (j < 2))
+                fail_msg("launch %zu of %s", j, cases[i].body);
+        }
     }
 }
 
@@ -328,7 +447,7 @@ TEST(kernels_as_they_are_written_are_spread_once_plain)
 }
 
 /* Runs the random kernels, which hold only integers and one buffer, and notes who touches which cell. */
-enum { REACH = 512, SCALARS = 14, SHAPES = 60 };
+enum { REACH = 512, SHAPES = 60 };
 
 struct machine {
     int64_t variables[1024], ids[3];
@@ -411,17 +530,15 @@ static int64_t run(struct machine *machine, const struct node *node)
     }
 }
 
-/* A hash of what one original work-item writes. A scalar that is not assumed is taken from `others`. */
-static uint64_t run_item(const struct kernel *kernel, const struct kernel *assumed, const int64_t *others,
-                         size_t id)
+/* A hash of what one original work-item writes, as so many new ones. */
+static uint64_t run_item(const struct tree *tree, const struct launch *launch, int64_t id, int64_t count)
 {
-    struct machine machine = {.ids = {(int64_t)id}};
-    const struct function *function = kernel->tree->kernel;
-    assert_true(kernel->tree->variable_count <= COUNT(machine.variables));
+    struct machine machine = {.ids = {launch->offset + id}};
+    const struct function *function = tree->kernel;
+    assert_true(tree->variable_count <= COUNT(machine.variables));
     for (size_t i = 0; i < SCALARS; i++)
-        machine.variables[function->parameters[i]->id] =
-            assumed->scalars[i].is_assumed ? assumed->scalars[i].value : others[i];
-    for (; machine.ids[1] < (int64_t)kernel->range.global[1]; machine.ids[1]++)
+        machine.variables[function->parameters[i]->id] = launch->args[i];
+    for (; machine.ids[1] < count; machine.ids[1]++)
         run(&machine, function->body);
     int64_t hash = 0;
     for (size_t i = 0; i < COUNT(machine.cells); i++) {
@@ -463,7 +580,43 @@ static struct tree *random_cases(struct rng *rng, size_t count)
     return read_tree(text.data, "");
 }
 
-TEST(a_spread_loop_does_the_same_and_its_turns_share_no_written_cell)
+static int64_t random_scalar(struct rng *rng)
+{
+    return (int64_t)rng_below(rng, 6) - 2;
+}
+
+/* Another launch for a spread kernel, which keeps what that assumes. */
+static struct launch random_launch(struct rng *rng, const struct kernel *kernel)
+{
+    struct launch launch = {(int64_t)kernel->range.global[0], (int64_t)kernel->range.offset[0]};
+    if (kernel->any_size)
+        launch =
+            (struct launch){1 + (int64_t)rng_below(rng, 5), launch.offset ? (int64_t)rng_below(rng, 3) : 0};
+    for (size_t i = 0; i < SCALARS; i++) {
+        launch.args[i] = kernel->scalars[i].value;
+        if (!kernel->scalars[i].is_assumed && (!kernel->any_size || !rng_below(rng, 3)))
+            launch.args[i] = random_scalar(rng);
+    }
+    return launch;
+}
+
+/* Whether it wrote anything, in more than one turn. */
+static bool assert_does_the_same(const struct tree *original, const struct kernel *kernel,
+                                 const struct launch *launch)
+{
+    int64_t count = kernel->any_size ? evaluate(kernel->sizes[1], launch) : (int64_t)kernel->range.global[1];
+    bool writes = false;
+    for (int64_t id = 0; id < launch->global; id++) {
+        uint64_t expected = run_item(original, launch, id, 1);
+        AUTO_BUF text = {0};
+        if (run_item(kernel->tree, launch, id, count) != expected)
+            fail_msg("it writes other cells:\n%s", printed(kernel, &text));
+        writes |= expected != 0;
+    }
+    return writes && count > 1;
+}
+
+static void spread_random_kernels(bool any_size, size_t rounds, size_t launches)
 {
     size_t with_turns = 0, refused = 0;
     struct rng rng = {1};
@@ -471,33 +624,38 @@ TEST(a_spread_loop_does_the_same_and_its_turns_share_no_written_cell)
     for (size_t shape = 0; shape < SHAPES; shape++) {
         AUTO(tree_free) struct tree *tree = tree_copy_kernel(all);
         keep_case(tree, shape);
-        for (size_t round = 0; round < 30; round++) {
-            struct kernel original = {tree, {1, {1 + rng_below(&rng, 4), 1, 1}, {rng_below(&rng, 3)}}};
-            int64_t others[SCALARS];
+        for (size_t round = 0; round < rounds; round++) {
+            AUTO_KERNEL kernel = {tree_copy_kernel(tree),
+                                  {1, {1 + rng_below(&rng, 4), 1, 1}, {rng_below(&rng, 3)}}};
+            if (any_size)
+                open_sizes(&kernel);
             for (size_t i = 0; i < SCALARS; i++) {
-                original.scalars[i] =
-                    (struct scalar_value){true, rng_below(&rng, 4), (int64_t)rng_below(&rng, 6) - 2};
-                others[i] = (int64_t)rng_below(&rng, 6) - 2;
+                bool is_known = !any_size || rng_below(&rng, 3);
+                kernel.scalars[i] = (struct scalar_value){is_known, true, is_known && rng_below(&rng, 4),
+                                                          random_scalar(&rng)};
             }
-            AUTO_KERNEL kernel = original;
-            kernel.tree = tree_copy_kernel(tree);
             struct error err;
-            if (!spread_loop(&kernel, &err)) {
-                refused++;
-                continue;
+            bool is_spread = spread_loop(&kernel, &err);
+            refused += !is_spread;
+            for (size_t i = 0; is_spread && i < launches; i++) {
+                struct launch launch = random_launch(&rng, &kernel);
+                if (holds(&kernel, &launch))
+                    with_turns += assert_does_the_same(tree, &kernel, &launch);
             }
-            bool writes = false;
-            for (size_t i = 0; i < original.range.global[0]; i++) {
-                uint64_t expected = run_item(&original, &kernel, others, original.range.offset[0] + i);
-                if (run_item(&kernel, &kernel, others, original.range.offset[0] + i) != expected)
-                    fail_msg("shape %zu, round %zu writes other cells", shape, round);
-                writes |= expected != 0;
-            }
-            with_turns += writes && kernel.range.global[1] > 1;
         }
     }
     assert_in_range(with_turns, 100, SIZE_MAX);
-    assert_in_range(refused, 100, SIZE_MAX);
+    assert_in_range(refused, 20, SIZE_MAX);
+}
+
+TEST(a_spread_loop_does_the_same_and_its_turns_share_no_written_cell)
+{
+    spread_random_kernels(false, 30, 1);
+}
+
+TEST(a_loop_spread_for_any_size_does_so_at_each_launch_that_meets_its_conditions)
+{
+    spread_random_kernels(true, 2, 100);
 }
 
 int main(void)
@@ -507,12 +665,14 @@ int main(void)
         cmocka_unit_test(two_calls_spread_two_loops),
         cmocka_unit_test(independent_turns_are_spread),
         cmocka_unit_test(each_refusal_gives_its_line_and_reason),
+        cmocka_unit_test(for_any_size_the_conditions_admit_other_launches_and_keep_out_the_wrong_ones),
         cmocka_unit_test(a_global_offset_moves_the_ids),
         cmocka_unit_test(a_scalar_that_makes_no_difference_is_not_assumed),
         cmocka_unit_test(what_writes_outside_the_loop_is_left_to_the_first_work_item),
         cmocka_unit_test(loops_side_by_side_share_the_dimension),
         cmocka_unit_test(kernels_as_they_are_written_are_spread_once_plain),
         cmocka_unit_test(a_spread_loop_does_the_same_and_its_turns_share_no_written_cell),
+        cmocka_unit_test(a_loop_spread_for_any_size_does_so_at_each_launch_that_meets_its_conditions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
