@@ -93,6 +93,10 @@ def evaluate(expression: str | int, launch: Launch):
     return eval(str(expression), names)
 
 
+def admits(variant: Json, original: Launch) -> bool:
+    return all(evaluate(test, original) for test in variant["holds"])
+
+
 def launch_of(variant: Json, original: Launch) -> Launch:
     blocks = dict(enumerate(variant.get("local_bytes") or []))
     args = [Local(blocks[index]) if blocks.get(index) else arg for index, arg in enumerate(original.args)]

@@ -30,19 +30,26 @@ def as_python(text):
     return re.sub(r"\((uchar|uint)\)\(", r"\1(", text).replace("&&", "and").replace("/", "//")
 
 
-def draw_range(kernel: RandomKernel, rng, most):
-    """A launch without arguments, and the kernel's extents."""
-    extents = [rng.choice([size for size in SIZES if size <= most]) for _ in range(kernel.dims)]
+def draw_range(kernel: RandomKernel, rng, most, like=None, kept=None):
+    """A launch without arguments, and the kernel's extents.
+
+    One `like` another has no offset where that has none, and the same group if the kernel sees it and the extents
+    allow. `kept` has the scalars that are not to be drawn."""
+    sizes = [size for size in SIZES if size <= most]
+    extents = [(kept or {}).get(name) or rng.choice(sizes) for name in EXTENTS[: kernel.dims]]
     covered, rounded = extents, kernel.guarded
     if kernel.walk == "flat":
         covered, rounded = [math.prod(extents)], [True]
     elif kernel.walk == "strided":
         covered = [rng.randint(1, extents[0])]
     launch = Launch([], [], [], [])
-    for extent, may_round in zip(covered, rounded, strict=True):
-        offset = rng.randrange(min(extent, 4)) if rng.random() < 0.25 else 0
+    for dim, (extent, may_round) in enumerate(zip(covered, rounded, strict=True)):
+        has_offset = like.offset[dim] if like else rng.random() < 0.25
+        offset = rng.randrange(min(extent, 4)) if has_offset else 0
         widths = [width for width in (1, 2, 3, 4, 8) if may_round or (extent - offset) % width == 0]
-        width = rng.choice([width for width in widths if width * math.prod(launch.local_size) <= MOST_GROUP])
+        widths = [width for width in widths if width * math.prod(launch.local_size) <= MOST_GROUP]
+        is_bound = like and kernel.sees_group and like.local_size[dim] in widths
+        width = like.local_size[dim] if is_bound else rng.choice(widths)
         launch.global_size.append(-(-(extent - offset) // width) * width)
         launch.local_size.append(width)
         launch.offset.append(offset)
@@ -122,12 +129,12 @@ def with_arguments(kernel: RandomKernel, launch: Launch, scalars, rng, most_work
     return Launch(list(args.values()), launch.global_size, launch.local_size, launch.offset)
 
 
-def draw_launch(kernel: RandomKernel, rng, most_work):
-    """A launch with at most so many accesses, and its scalars by name."""
+def draw_launch(kernel: RandomKernel, rng, most_work, like=None, kept=None):
+    """A launch with at most so many accesses, and its scalars by name. The last two are as for draw_range."""
     most = SIZES[-1]
     while True:
-        launch, extents = draw_range(kernel, rng, most)
-        scalars = extents | draw_scalars(rng, most)
+        launch, extents = draw_range(kernel, rng, most, like, kept)
+        scalars = extents | draw_scalars(rng, most) | (kept or {})
         try:
             if math.prod(launch.global_size) * 8 <= most_work:
                 return with_arguments(kernel, launch, scalars, rng, most_work), scalars

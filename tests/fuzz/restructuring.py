@@ -1,5 +1,7 @@
 """Applies the transforms to random kernels, and holds each variant to the original's bits.
 
+A variant for any size is also run at other launches that meet its conditions.
+
 Under Oclgrind a race, an access out of bounds or a divergent barrier is a failure too. A failure is printed with the
 least kernel and plan that still show it. An optimizing driver may round a variant's divisions and roots otherwise than
 the original's, so hold a difference in the last bit against Oclgrind's run of the same seed."""
@@ -30,6 +32,7 @@ WIDTHS = [2, 3, 4, 5, 8]
 MOST_ITEMS = 64
 MOST_WORK = {"oclgrind": 1500, "driver": 200_000}
 MOST_CPU_SECONDS = 60
+OTHER_LAUNCHES, OTHER_DRAWS = 3, 8
 
 
 class Wrong(Exception):
@@ -63,7 +66,8 @@ class Case:
     def __init__(self, kernel, device, reader, options):
         self.kernel, self.device, self.reader, self.options = kernel, device, reader, options
         self.original = self.attempt("the original", device.build, reader.reading["source"], "k", "-w")
-        self.known = {}
+        self.known, self.others = {}, {}
+        self.counts = collections.Counter()
 
     @staticmethod
     def attempt(kind, function, *args):
@@ -76,16 +80,27 @@ class Case:
         with opencl.Memory(self.device, launch.args) as memory:
             return self.attempt(kind, self.device.outputs, built, launch, memory)
 
-    def expected(self, trial, kept=None):
-        """The trial's launch, or else another in which those scalars are kept; and the original's outputs."""
-        if (trial, kept) not in self.known:
-            launch = trial.launch
-            if kept is not None:
-                launch = redraw(self.kernel, launch, trial.scalars, kept, random.Random(trial.seed), trial.most_work)
-            self.known[trial, kept] = launch, self.outputs("the original", self.original, launch)
-        return self.known[trial, kept]
+    def expected(self, launch):
+        if id(launch) not in self.known:
+            self.known[id(launch)] = self.outputs("the original", self.original, launch)
+        return self.known[id(launch)]
 
-    def compare(self, built, variant, launch, expected):
+    def other_launches(self, trial, kept):
+        """Those scalars stay as they are in the trial, and so does its range unless it is for any size."""
+        if (trial, kept) not in self.others:
+            rng, launches = random.Random(trial.seed), []
+            if trial.described["any_size"]:
+                values = {name: trial.scalars[name] for name in kept}
+                for _ in range(OTHER_DRAWS):
+                    launches.append(draw_launch(self.kernel, rng, trial.most_work, trial.launch, values)[0])
+            else:
+                with contextlib.suppress(TooMuchWork):
+                    launches.append(redraw(self.kernel, trial.launch, trial.scalars, kept, rng, trial.most_work))
+            self.others[trial, kept] = launches
+        return self.others[trial, kept]
+
+    def compare(self, built, variant, launch):
+        expected = self.expected(launch)
         outputs = self.outputs("the launch", built, transforms.launch_of(variant, launch))
         for index, output in outputs.items():
             wanted = expected[index]
@@ -94,19 +109,22 @@ class Case:
             if self.kernel.reorder and output.dtype.kind == "f" and np.allclose(output, wanted, 1e-4, 0):
                 continue
             place = np.flatnonzero(output.view(np.uint8) != wanted.view(np.uint8))[0] // output.itemsize
-            scalars = {name: arg.item() for name, arg in self.named(launch) if isinstance(arg, np.generic)}
             name = list(self.kernel.parameters)[index]
-            raise Wrong(
-                "the output",
-                f"number {place} of {name} is {output.flat[place]}, not {wanted.flat[place]}, with {scalars}",
-            )
+            raise Wrong("the output", f"number {place} of {name} is {output.flat[place]}, not {wanted.flat[place]}")
 
-    def named(self, launch):
-        return zip(self.kernel.parameters, launch.args, strict=True)
+    def compare_each(self, built, variant, launches):
+        for launch in launches:
+            try:
+                self.compare(built, variant, launch)
+            except Wrong as wrong:
+                named = zip(self.kernel.parameters, launch.args, strict=True)
+                scalars = {name: arg.item() for name, arg in named if isinstance(arg, np.generic)}
+                where = f"at {launch.global_size} from {launch.offset} with {scalars}, under {variant['holds']}"
+                raise Wrong(wrong.args[0], f"{wrong.args[1]}\n{where}") from None
 
     def check(self, trial, plan):
         """Whether the plan could be carried out."""
-        self.expected(trial)
+        self.expected(trial.launch)
         try:
             variant = self.attempt("the reader", self.reader.apply, trial.described, plan)
         except transforms.Refused as refusal:
@@ -120,11 +138,14 @@ class Case:
             known[index] is None for index in variant["fixed"]
         ):
             raise Wrong("the assumptions", "the variant assumes what it may not")
+        if not transforms.admits(variant, trial.launch):
+            raise Wrong("the assumptions", f"the launch that it was made for does not meet {variant['holds']}")
         built = self.attempt("the build", self.device.build, variant["source"], "k", "-w")
-        self.compare(built, variant, *self.expected(trial))
         kept = tuple(list(self.kernel.parameters)[index] for index in variant["fixed"])
-        with contextlib.suppress(TooMuchWork):
-            self.compare(built, variant, *self.expected(trial, kept))
+        others = [each for each in self.other_launches(trial, kept) if transforms.admits(variant, each)]
+        self.compare_each(built, variant, [trial.launch, *others[:OTHER_LAUNCHES]])
+        if trial.described["any_size"] and others:
+            self.counts.update(resized=1, resized_spread=bool(plan.get("spread")))
         self.device.release(built)
         return True
 
@@ -132,14 +153,15 @@ class Case:
 class Trial:
     """A launch, and what the reader is told of it."""
 
-    def __init__(self, kernel, device, rng, most_work):
+    def __init__(self, kernel, device, rng, most_work, any_size):
         self.seed, self.most_work = rng.random(), most_work
         self.launch, self.scalars = draw_launch(kernel, rng, most_work)
         apart = not any(each.alias for each in kernel.parameters.values()) and rng.random() < 0.9
         limits = {"most_items": MOST_ITEMS, "most_local_bytes": 32768, "compute_units": 4, "is_cpu": rng.random() < 0.2}
         self.described = transforms.describe(self.launch, device, apart=apart, reorder=kernel.reorder, **limits)
-        if rng.random() < 0.25:
-            self.described["scalars"] = [value if rng.random() < 0.5 else None for value in self.described["scalars"]]
+        self.described["any_size"] = any_size
+        share = rng.choice([0, 0, 0.3] if any_size else [1, 1, 1, 0.5])
+        self.described["scalars"] = [value if rng.random() < share else None for value in self.described["scalars"]]
 
 
 def choose_plans(offers, rng):
@@ -181,7 +203,8 @@ def try_seed(seed, device, options, counts):
     kernel, rng = RandomKernel(seed), random.Random(seed)
     source, plan, case = kernel.source(), None, None
     with transforms.Reader(source, "k") as reader:
-        trials = [Trial(kernel, device, rng, MOST_WORK[options.device]) for _ in range(options.launches)]
+        kinds = [options.any_size or (seed + number) % 2 == 1 for number in range(options.launches)]
+        trials = [Trial(kernel, device, rng, MOST_WORK[options.device], any_size) for any_size in kinds]
         trial = trials[0]
         try:
             case = Case(kernel, device, reader, options)
@@ -196,6 +219,7 @@ def try_seed(seed, device, options, counts):
                     applied = case.check(trial, plan)
                     counts["variants" if applied else "refusals"] += 1
                     counts.update(dict.fromkeys(transforms.transforms_of(plan) - set(counts) if applied else (), 1))
+            counts.update(case.counts)
             return None
         except Wrong as wrong:
             failure = wrong
@@ -238,6 +262,7 @@ def main():
     parser.add_argument("--launches", type=int, default=3, help="for each kernel")
     parser.add_argument("--plans", type=int, default=8, help="the most for a kernel's first launch")
     parser.add_argument("--only", nargs="+", choices=transforms.TRANSFORMS, help="plans that have one of these")
+    parser.add_argument("--any-size", action="store_true", help="for each launch, not every other")
     parser.add_argument("--no-shrink", dest="shrink", action="store_false")
     parser.add_argument("--verbose", action="store_true", help="print each kernel, its offers and the refusals")
     parser.add_argument("--show", action="store_true", help="print each variant")
