@@ -7,7 +7,9 @@ install(TARGETS hone-layer LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hone)
 
 file(RELATIVE_PATH layer_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hone)
 set_source_files_properties(cli/run/program.c PROPERTIES COMPILE_DEFINITIONS HONE_LAYER_FROM_BIN="${layer_from_bin}")
-target_sources(hone-cli PRIVATE layer/ledger.c layer/findings.c)
+set_source_files_properties(cli/run/loader.c PROPERTIES
+  COMPILE_DEFINITIONS HONE_SYSTEM_LIBRARIES="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
+target_sources(hone-cli PRIVATE layer/caches.c layer/ledger.c layer/findings.c)
 add_dependencies(hone-cli hone-layer)
 
 add_executable(plain-matmul ${PROJECT_SOURCE_DIR}/examples/plain-matmul.c)

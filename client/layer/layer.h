@@ -35,6 +35,7 @@ struct program {
     atomic_size_t kernel_count;
 
     char *text;            /* as the application gave it; NULL for a binary */
+    struct hash cached;    /* of its binary, if `text` came from beside that in a cache; else empty */
     struct origin *origin; /* NULL if the program is passed through */
     char *refusal;         /* why it is; NULL if memory ran out */
     /* Why `origin` may not be what was built, or NULL. Found out once kernels may already be using it. */

@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/source/environment.h"
 #include "common/source/flags.h"
+#include "common/source/merge.h"
 #include "common/wire/places.h"
 
 static json_t *first_environment;
@@ -90,22 +91,24 @@ static void drop_random_ending(struct buf *text)
     }
 }
 
-/* The program's options, and then the -I folders that its driver takes from the environment. */
-static char *with_added_folders(const char *options, cl_device_id device, struct error *err)
+/* Those that the device's driver takes from the environment. */
+static char *added_flags(cl_device_id device, struct error *err)
 {
     struct target target = {0};
     if (json_object_size(first_environment) && !ocl_describe(device, &target, err))
         return NULL;
-    AUTO(free) char *added = target_added_flags(&target, first_environment);
+    return target_added_flags(&target, first_environment);
+}
+
+static void add_folders(const char *flags, struct buf *options)
+{
     AUTO_JSON *folders = json_array();
-    AUTO_BUF all = {0}, rest = {0};
-    flags_split_folders(added, folders, &rest);
-    buf_puts(&all, options);
+    AUTO_BUF rest = {0};
+    flags_split_folders(flags, folders, &rest);
     for (size_t i = 0; i < json_array_size(folders); i++) {
         AUTO(free) char *option = flags_for_folder(json_string_value(json_array_get(folders, i)));
-        buf_printf(&all, " %s", option);
+        buf_printf(options, " %s", option);
     }
-    return str_dup(buf_text(&all));
 }
 
 static bool has_other_files(json_t *contents)
@@ -134,17 +137,37 @@ static bool folders_are_plain(const char *options, struct error *err)
     return true;
 }
 
-struct origin *origin_of_source(const char *text, const char *options, cl_device_id device, struct error *err)
+static void add_headers(const json_t *headers, json_t *contents)
 {
-    AUTO(free) char *all = environment_is_steady(err) ? with_added_folders(options, device, err) : NULL;
-    if (!all)
+    const char *name;
+    json_t *text;
+    json_object_foreach ((json_t *)headers, name, text) {
+        while (str_starts(name, "./"))
+            name += 2;
+        AUTO(free) char *path = str_format(SOURCE_EMBEDDED "/%s", name);
+        json_object_set(contents, path, text);
+    }
+}
+
+struct origin *origin_of_source(const char *text, const char *options, const json_t *headers,
+                                cl_device_id device, struct error *err)
+{
+    AUTO(free) char *added = environment_is_steady(err) ? added_flags(device, err) : NULL;
+    AUTO_BUF clean = {0}, all = {0};
+    if (json_object_size(headers))
+        buf_puts(&all, "-I \"" SOURCE_EMBEDDED "\"");
+    if (!added || !flags_split_includes(options, &clean, &all, err))
         return NULL;
-    AUTO_BUF clean = {0};
+    add_folders(added, &all);
+    if (clean.size)
+        buf_puts(&clean, "#line 1\n");
     source_clean(text, strlen(text), &clean);
     drop_random_ending(&clean);
     AUTO_JSON *contents = JSON("{s:s}", SOURCE_FILE, buf_text(&clean));
-    AUTO_JSON *document = make_document("any", all, first_environment);
-    struct source_files files = {contents, ".", .as_driver = true};
+    add_headers(headers, contents);
+    AUTO_JSON *document = make_document("any", buf_text(&all), first_environment);
+    AUTO(free) char *macros = str_format("%s %s", options, added);
+    struct source_files files = {contents, ".", .as_driver = true, .options = macros};
     AUTO(job_free) struct job *job = job_from_json("its program", document, &files, err);
     if (!job || !job_key_is_complete(job, err))
         return NULL;
@@ -159,58 +182,119 @@ struct origin *origin_of_source(const char *text, const char *options, cl_device
     return origin;
 }
 
+/* Linked programs. */
+
+static bool has_flag(const char *options, const char *wanted)
+{
+    AUTO_ARENA arena = {0};
+    struct error ignored;
+    for (struct flag flag; flags_remain(options) && flags_next(&options, &arena, &flag, &ignored);)
+        if (str_eq(flag.text, wanted))
+            return true;
+    return false;
+}
+
+/* Drivers differ on what the others do to parts that were compiled without them. */
+static bool link_adds_nothing(const char *options, const char *compiled_with, struct error *err)
+{
+    AUTO_ARENA arena = {0};
+    for (struct flag flag; flags_remain(options);) {
+        if (!flags_next(&options, &arena, &flag, err))
+            return false;
+        if (str_starts(flag.text, "-cl-") && !has_flag(compiled_with, flag.text))
+            return FAIL(err, ERR_FAILED, "it is linked with %.60s: give that option to clCompileProgram too",
+                        flag.text);
+    }
+    return true;
+}
+
+static json_t *merge_notes(json_t *notes, struct error *err)
+{
+    size_t count = json_array_size(notes);
+    if (count == 1)
+        return mem_must(json_copy(json_array_get(notes, 0)));
+    AUTO(free) struct merge_part *parts = NEW_ARRAY(struct merge_part, count);
+    for (size_t i = 0; i < count; i++)
+        parts[i] = (struct merge_part){json_get_text(json_array_get(notes, i), "source"),
+                                       json_get_text(json_array_get(notes, i), "options")};
+    AUTO_BUF text = {0}, options = {0};
+    if (!merge_parts(parts, count, &text, &options, err))
+        return NULL;
+    return JSON("{s:s, s:s, s:O}", "source", buf_text(&text), "options", buf_text(&options), "environment",
+                first_environment);
+}
+
+struct origin *origin_of_parts(const struct origin *const *parts, size_t count, const char *options,
+                               struct error *err)
+{
+    AUTO_JSON *notes = json_array();
+    for (size_t i = 0; i < count; i++)
+        if (json_array_extend(notes, json_object_get(parts[i]->note, "parts")) < 0)
+            json_array_append(notes, parts[i]->note);
+    AUTO_JSON *note = environment_is_steady(err) ? merge_notes(notes, err) : NULL;
+    if (!note || !link_adds_nothing(options, json_get_text(note, "options"), err))
+        return NULL;
+    if (has_flag(options, "-create-library"))
+        json_object_set(note, "parts", notes);
+    return origin_new(note, NULL, err);
+}
+
 /* Binaries. */
 
-static char *path_of_note(const void *binary, size_t size)
+static char *path_of_note(struct hash binary)
 {
     struct places places;
     places_for_client(&places);
-    return str_format("%s/" ORIGINS_FOLDER "/%s.json", places.state, hash_bytes(binary, size).hex);
+    return str_format("%s/" ORIGINS_FOLDER "/%s.json", places.state, binary.hex);
 }
 
-void origin_remember(const struct origin *origin, const void *binary, size_t size)
+void origin_remember(const struct origin *origin, struct hash binary)
 {
-    AUTO(free) char *path = path_of_note(binary, size);
+    AUTO(free) char *path = path_of_note(binary);
     AUTO(free) char *folder = path_folder(path), *text = json_compact(origin->note);
     struct error ignored;
     if (folder_make(folder, &ignored))
         file_write(path, text, strlen(text), &ignored);
 }
 
+static bool has_texts(const json_t *note)
+{
+    return json_get_text(note, "source") && json_get_text(note, "options");
+}
+
 /* NULL if there is none. One that lacks an environment was written without regard to it, or to links, and so
  * may be of another program. */
-static json_t *read_note(const void *binary, size_t size)
+static json_t *read_note(struct hash binary)
 {
-    AUTO(free) char *path = path_of_note(binary, size);
+    AUTO(free) char *path = path_of_note(binary);
     AUTO_BUF text = {0};
     struct error ignored;
     if (!file_read(path, 2 * (size_t)SOURCE_MAX_BYTES, &text, &ignored))
         return NULL;
     AUTO_JSON *note = json_loadb(buf_text(&text), text.size, 0, NULL);
-    bool is_whole = json_get_text(note, "source") && json_get_text(note, "options") &&
-                    environment_check(json_object_get(note, "environment"), &ignored);
+    bool is_whole = has_texts(note) && environment_check(json_object_get(note, "environment"), &ignored);
+    const json_t *parts = json_object_get(note, "parts");
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        is_whole &= has_texts(json_array_get(parts, i));
     return is_whole ? TAKE(note) : NULL;
 }
 
-struct origin *origin_of_binaries(const char *const *binaries, const size_t *sizes, size_t count,
-                                  struct error *err)
+struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err)
 {
-    AUTO_JSON *note = read_note(binaries[0], sizes[0]);
+    AUTO_JSON *note = read_note(binaries[0]);
     for (size_t i = 1; note && i < count; i++) {
-        AUTO_JSON *other = read_note(binaries[i], sizes[i]);
+        AUTO_JSON *other = read_note(binaries[i]);
         if (!json_equal(note, other))
             json_decref(TAKE(note));
     }
     if (!note) {
-        error_set(err, ERR_FAILED,
-                  "loaded as a binary: clear the program's kernel cache, so that hone sees its source");
+        error_set(err, ERR_NOT_FOUND, "loaded as a binary");
         return NULL;
     }
     /* A variant may be built from its source here, and a driver may add its flags to a binary's build. */
     const char *changed = environment_difference(json_object_get(note, "environment"), first_environment);
     if (changed) {
-        error_set(err, ERR_FAILED, "its binary was built with another %s: clear the program's kernel cache",
-                  changed);
+        error_set(err, ERR_FAILED, "its binary was built with another %s", changed);
         return NULL;
     }
     return environment_is_steady(err) ? origin_new(note, NULL, err) : NULL;
@@ -219,7 +303,10 @@ struct origin *origin_of_binaries(const char *const *binaries, const size_t *siz
 bool origin_allows_options(const struct origin *origin, const char *options)
 {
     AUTO_JSON *folders = json_array();
-    AUTO_BUF rest = {0};
-    flags_split_folders(options, folders, &rest);
+    AUTO_BUF includes = {0}, others = {0}, rest = {0};
+    struct error ignored;
+    if (!flags_split_includes(options, &includes, &others, &ignored))
+        return false;
+    flags_split_folders(buf_text(&others), folders, &rest);
     return !rest.size || str_eq(rest.data, origin->options);
 }

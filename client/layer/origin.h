@@ -8,7 +8,7 @@
 struct origin {
     const char *text, *options;
     json_t *environment;
-    json_t *note; /* holds the three above, as they are remembered for a binary */
+    json_t *note; /* holds the three above, as they are remembered for a binary; and a library's "parts" */
 
     struct source *source; /* `text`, assembled as a job's SOURCE_FILE */
     bool has_includes;
@@ -19,16 +19,20 @@ DEFINE_AUTO(struct origin *, origin_free)
 /* Notes the environment that the drivers start with. Call it once, before any other. */
 void origins_start(void);
 
-/* Reads the includes from disk, as the device's driver is about to. Fails, saying why, for a program that a
- * variant could not stand in for. */
-struct origin *origin_of_source(const char *text, const char *options, cl_device_id device,
-                                struct error *err);
+/* Reads the includes from disk, as the device's driver is about to. `headers` maps the names of embedded
+ * headers to their texts, and may be NULL. Fails, saying why, for a program that a variant could not stand in
+ * for. */
+struct origin *origin_of_source(const char *text, const char *options, const json_t *headers,
+                                cl_device_id device, struct error *err);
+/* Of what clLinkProgram makes of them. */
+struct origin *origin_of_parts(const struct origin *const *parts, size_t count, const char *options,
+                               struct error *err);
 
-/* Notes on disk, for this user, that the binary was built from the origin. */
-void origin_remember(const struct origin *origin, const void *binary, size_t size);
-/* Of a program with one binary for each device. Fails unless all were noted with one origin. */
-struct origin *origin_of_binaries(const char *const *binaries, const size_t *sizes, size_t count,
-                                  struct error *err);
+/* Notes on disk, for this user, that the binary with this hash was built from the origin. */
+void origin_remember(const struct origin *origin, struct hash binary);
+/* Of a program with one binary for each device. Fails unless all were noted with one origin: with
+ * ERR_NOT_FOUND if they were not noted. */
+struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err);
 /* Whether building its binary with these options asks for nothing that the source's build did not. */
 bool origin_allows_options(const struct origin *origin, const char *options);
 

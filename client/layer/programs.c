@@ -1,4 +1,5 @@
-/* Follows each program from its source or binary to its build. */
+/* Follows each program from its source, its binary or its parts to its build. */
+#include "client/layer/caches.h"
 #include "client/layer/driver.h"
 #include "client/layer/layer.h"
 
@@ -51,7 +52,7 @@ struct program *program_hold(cl_program handle)
     } else if ((program = calloc(1, sizeof *program))) {
         /* Its references were never counted, so this record goes by no handle and serves one kernel. */
         registry_add(&programs, &program->registered, program);
-        refuse_program(program, "its program is linked from parts, SPIR-V or built in");
+        refuse_program(program, "its program is SPIR-V or built in");
     }
     if (program)
         program->kernel_count++;
@@ -103,10 +104,27 @@ static cl_program create_with_source(cl_context context, cl_uint count, const ch
     return handle;
 }
 
+/* Only under `hone run` are the caches searched. */
 static bool recognise(void *argument, struct error *err)
 {
     const struct pieces *pieces = argument;
-    return (pieces->program->origin = origin_of_binaries(pieces->bytes, pieces->sizes, pieces->count, err));
+    struct program *program = pieces->program;
+    AUTO(free) struct hash *hashes = NEW_ARRAY(struct hash, pieces->count);
+    bool are_alike = true;
+    for (size_t i = 0; i < pieces->count; i++) {
+        hashes[i] = hash_bytes(pieces->bytes[i], pieces->sizes[i]);
+        are_alike &= str_eq(hashes[i].hex, hashes[0].hex);
+    }
+    if ((program->origin = origin_of_binaries(hashes, pieces->count, err)) || !ledger)
+        return program->origin;
+    SCOPED(cache_entry_clear) struct cache_entry entry = caches_find(pieces->bytes[0], pieces->sizes[0]);
+    if (entry.source && are_alike && err->code == ERR_NOT_FOUND) {
+        program->text = TAKE(entry.source);
+        program->cached = hashes[0];
+        return true;
+    }
+    return FAIL(err, ERR_FAILED, "%s: clear %s, so that hone sees its source", err->message,
+                entry.folder ? entry.folder : "the program's kernel cache");
 }
 
 static cl_program create_with_binary(cl_context context, cl_uint count, const cl_device_id *devices,
@@ -121,11 +139,15 @@ static cl_program create_with_binary(cl_context context, cl_uint count, const cl
     return handle;
 }
 
-/* A call of clBuildProgram. */
+/* A call of clBuildProgram or clCompileProgram. */
 struct building {
     struct program *program;
     const char *options;
     cl_uint device_count; /* 0 for all */
+    cl_uint header_count;
+    const cl_program *headers;
+    const char **header_names;
+    bool had_kernels;
 };
 
 static cl_uint count_devices(const struct program *program)
@@ -135,6 +157,24 @@ static cl_uint count_devices(const struct program *program)
     return count;
 }
 
+/* Of two with one name, the first counts. */
+static json_t *read_headers(const struct building *building, struct error *err)
+{
+    AUTO_JSON *headers = json_object();
+    for (size_t i = building->headers && building->header_names ? building->header_count : 0; i--;) {
+        const struct program *header = registry_find(&programs, building->headers[i]);
+        AUTO_BUF clean = {0};
+        if (header && header->text)
+            source_clean(header->text, strlen(header->text), &clean);
+        if (!header || !header->text ||
+            json_object_set_new(headers, building->header_names[i], json_from_text(buf_text(&clean))) < 0) {
+            error_set(err, ERR_FAILED, "the text or the name of an embedded header is not known");
+            return NULL;
+        }
+    }
+    return TAKE(headers);
+}
+
 static struct origin *read_origin(const struct building *building, struct error *err)
 {
     const struct program *program = building->program;
@@ -142,7 +182,8 @@ static struct origin *read_origin(const struct building *building, struct error 
     AUTO(free) cl_device_id *devices = NEW_ARRAY(cl_device_id, count + 1);
     clGetProgramInfo(program->registered.handle, CL_PROGRAM_DEVICES, count * sizeof *devices, devices, NULL);
     /* They all have one driver. */
-    return origin_of_source(program->text, building->options, devices[0], err);
+    AUTO_JSON *headers = read_headers(building, err);
+    return headers ? origin_of_source(program->text, building->options, headers, devices[0], err) : NULL;
 }
 
 static bool take_origin(void *argument, struct error *err)
@@ -205,30 +246,113 @@ static bool suits_binary(void *argument, struct error *err)
            FAIL(err, ERR_FAILED, "the options differ");
 }
 
+static bool remember_cached(void *argument, struct error *err)
+{
+    (void)err;
+    const struct program *program = argument;
+    origin_remember(program->origin, program->cached);
+    return true;
+}
+
+/* Leaves `building->program` held, or NULL if there is nothing to do after the driver's call. */
+static void before_build(struct building *building)
+{
+    struct program *program = building->program;
+    if (program && ledger)
+        guarded(record_drivers, program);
+    if (program && !program->text && program->origin && guarded(suits_binary, building) != CL_SUCCESS)
+        program->doubt = "its binary is built with other options than its source was";
+    if (!program || !program->text) {
+        building->program = NULL;
+        return;
+    }
+    /* OpenCL forbids building a program that has kernels, and a driver may allow it. */
+    building->had_kernels = program->kernel_count;
+    if (!building->had_kernels)
+        prepare_build(building);
+    registry_hold(program);
+}
+
+static cl_int after_build(struct building *building, cl_int status)
+{
+    struct program *program = building->program;
+    if (!program)
+        return status;
+    if (!building->had_kernels)
+        finish_build(building, status);
+    else if (status == CL_SUCCESS)
+        program->doubt = "its program was built again after its kernels were made";
+    /* From now on it is a binary like any that was noted. */
+    if (*program->cached.hex && program->origin && !program->doubt)
+        guarded(remember_cached, program);
+    if (*program->cached.hex)
+        free(TAKE(program->text));
+    drop(program);
+    return status;
+}
+
 static cl_int build(cl_program handle, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *data)
 {
-    struct program *program = registry_find(&programs, handle);
-    struct building building = {program, options ? options : "", count};
-    if (program && ledger)
-        guarded(record_drivers, program);
-    if (program && !program->text && program->origin && guarded(suits_binary, &building) != CL_SUCCESS)
-        program->doubt = "its binary is built with other options than its source was";
-    if (!program || !program->text)
-        return clBuildProgram(handle, count, devices, options, notify, data);
+    struct building building = {registry_find(&programs, handle), options ? options : "", count};
+    before_build(&building);
+    return after_build(&building, clBuildProgram(handle, count, devices, options, notify, data));
+}
 
-    /* OpenCL forbids building a program that has kernels, and a driver may allow it. */
-    bool has_kernels = program->kernel_count;
-    if (!has_kernels)
-        prepare_build(&building);
-    registry_hold(program);
-    cl_int status = clBuildProgram(handle, count, devices, options, notify, data);
-    if (!has_kernels)
-        finish_build(&building, status);
-    else if (status == CL_SUCCESS)
-        program->doubt = "its program was built again after its kernels were made";
-    drop(program);
-    return status;
+static cl_int compile(cl_program handle, cl_uint count, const cl_device_id *devices, const char *options,
+                      cl_uint header_count, const cl_program *headers, const char **header_names,
+                      void (*notify)(cl_program, void *), void *data)
+{
+    struct building building = {
+        registry_find(&programs, handle), options ? options : "", count, header_count, headers, header_names};
+    before_build(&building);
+    return after_build(&building, next.clCompileProgram(handle, count, devices, options, header_count,
+                                                        headers, header_names, notify, data));
+}
+
+/* A call of clLinkProgram. */
+struct linking {
+    const char *options;
+    size_t count;
+    const cl_program *parts;
+    struct origin *origin;
+};
+
+static bool join_parts(void *argument, struct error *err)
+{
+    struct linking *linking = argument;
+    AUTO(free) const struct origin **origins = NEW_ARRAY(const struct origin *, linking->count);
+    for (size_t i = 0; i < linking->count; i++) {
+        const struct program *part = registry_find(&programs, linking->parts[i]);
+        if (!part)
+            return FAIL(err, ERR_FAILED, "a part of its program is SPIR-V or built in");
+        if (part->doubt)
+            return FAIL(err, ERR_FAILED, "%s", part->doubt);
+        if (!part->origin)
+            return FAIL(err, ERR_FAILED, "%s",
+                        part->refusal ? part->refusal : "a part's source is not known");
+        origins[i] = part->origin;
+    }
+    return (linking->origin = origin_of_parts(origins, linking->count, linking->options, err));
+}
+
+static cl_program link_parts(cl_context context, cl_uint device_count, const cl_device_id *devices,
+                             const char *options, cl_uint count, const cl_program *parts,
+                             void (*notify)(cl_program, void *), void *data, cl_int *status)
+{
+    /* First, since the callback may release the parts. */
+    struct linking linking = {options ? options : "", count, parts};
+    bool is_known = count && parts && guarded(join_parts, &linking) == CL_SUCCESS;
+    AUTO(free) char *why = is_known ? NULL : strdup(hone_last_error());
+    cl_program handle =
+        next.clLinkProgram(context, device_count, devices, options, count, parts, notify, data, status);
+    struct program *program = add_program(handle, context);
+    if (program) {
+        program->origin = TAKE(linking.origin);
+        program->refusal = TAKE(why);
+    }
+    origin_free(linking.origin);
+    return handle;
 }
 
 static bool remember_binaries(void *argument, struct error *err)
@@ -239,7 +363,7 @@ static bool remember_binaries(void *argument, struct error *err)
                                      pieces->count * sizeof *sizes, sizes, NULL);
     for (size_t i = 0; status == CL_SUCCESS && i < pieces->count; i++)
         if (pieces->bytes[i] && sizes[i])
-            origin_remember(pieces->program->origin, pieces->bytes[i], sizes[i]);
+            origin_remember(pieces->program->origin, hash_bytes(pieces->bytes[i], sizes[i]));
     return ocl_check(status, ERR_DEVICE, "clGetProgramInfo", err);
 }
 
@@ -272,6 +396,8 @@ void programs_hook(cl_icd_dispatch *table)
     table->clCreateProgramWithSource = create_with_source;
     table->clCreateProgramWithBinary = create_with_binary;
     table->clBuildProgram = build;
+    table->clCompileProgram = compile;
+    table->clLinkProgram = link_parts;
     table->clRetainProgram = retain;
     table->clReleaseProgram = release;
     if (ledger)

@@ -50,6 +50,77 @@ void flags_split_folders(const char *flags, json_t *folders, struct buf *rest)
     }
 }
 
+/* Reads a word, and if that is `option`, or starts with it, sets `*operand`. Else its text is NULL. */
+static bool next_option(const char **cursor, struct arena *arena, const char *option, struct flag *flag,
+                        struct flag *operand, struct error *err)
+{
+    *operand = (struct flag){0};
+    if (!flags_remain(*cursor) || !flags_next(cursor, arena, flag, err))
+        return false;
+    int length = (int)strlen(option);
+    if (str_eq(flag->text, option))
+        return flags_next(cursor, arena, operand, err);
+    if (str_starts(flag->text, option))
+        *operand = (struct flag){flag->written + length, flag->length - length, flag->text + length};
+    return true;
+}
+
+static const char *macro_option_at(const char *cursor)
+{
+    return str_starts(cursor + strspn(cursor, SPACE), "-U") ? "-U" : "-D";
+}
+
+json_t *flags_macros(const char *flags, bool keep_quotes)
+{
+    json_t *macros = json_object();
+    AUTO_ARENA arena = {0};
+    struct error ignored;
+    for (struct flag flag, operand;
+         next_option(&flags, &arena, macro_option_at(flags), &flag, &operand, &ignored);) {
+        if (!operand.text)
+            continue;
+        AUTO(free) char *text =
+            keep_quotes ? mem_dup(operand.written, operand.length) : str_dup(operand.text);
+        AUTO(free) char *name = mem_dup(text, strcspn(text, "(="));
+        char *equals = strchr(text, '=');
+        if (equals)
+            *equals = ' ';
+        AUTO(free) char *definition = str_format("%s%s", text + strlen(name), equals ? "" : " 1");
+        json_object_set_new(macros, name, json_from_text(flag.text[1] == 'D' ? definition : NULL));
+    }
+    return macros;
+}
+
+char *flags_without_macros(const char *flags)
+{
+    AUTO_BUF rest = {0};
+    AUTO_ARENA arena = {0};
+    struct error ignored;
+    for (struct flag flag, operand;
+         next_option(&flags, &arena, macro_option_at(flags), &flag, &operand, &ignored);)
+        if (!operand.text)
+            buf_printf(&rest, "%s%.*s", rest.size ? " " : "", flag.length, flag.written);
+    return str_dup(buf_text(&rest));
+}
+
+bool flags_split_includes(const char *flags, struct buf *includes, struct buf *rest, struct error *err)
+{
+    AUTO_ARENA arena = {0};
+    for (struct flag flag, file; flags_remain(flags);) {
+        if (!next_option(&flags, &arena, "-include", &flag, &file, err))
+            return false;
+        /* -include-pch is another option. */
+        if (!file.text || str_starts(flag.text, "-include-"))
+            buf_printf(rest, "%s%.*s", rest->size ? " " : "", flag.length, flag.written);
+        else if (strpbrk(file.text, "\"\n") || strcspn(file.written, "'\\") < (size_t)file.length)
+            return FAIL(err, ERR_BAD_JOB, "drivers differ on which file -include %.*s is", file.length,
+                        file.written);
+        else
+            buf_printf(includes, "#include \"%s\"\n", file.text);
+    }
+    return true;
+}
+
 char *flags_for_folder(const char *folder)
 {
     AUTO_BUF option = {0};

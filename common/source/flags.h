@@ -17,6 +17,14 @@ bool flags_remain(const char *cursor);
 /* Appends each -I folder to the array `folders`, and the other words, as written, to `rest`. */
 void flags_split_folders(const char *flags, json_t *folders, struct buf *rest);
 
+/* By name, what would follow it in a #define for each -D, and null for each -U. */
+json_t *flags_macros(const char *flags, bool keep_quotes);
+/* The caller frees. */
+char *flags_without_macros(const char *flags);
+
+/* Appends an #include to `includes` for each -include, and the other words, as written, to `rest`. */
+bool flags_split_includes(const char *flags, struct buf *includes, struct buf *rest, struct error *err);
+
 /* The -I option that flags_next reads back as this folder. The caller frees. */
 char *flags_for_folder(const char *folder);
 

@@ -9,6 +9,9 @@ static void joiner_clear(struct joiner *joiner)
     free(joiner->known);
     free(joiner->scopes);
     free(joiner->travelling);
+    free(joiner->changes);
+    free(joiner->computed);
+    json_decref(joiner->last_changes);
     json_decref(joiner->index);
     json_decref(joiner->copies);
     json_decref(joiner->definers);
@@ -76,10 +79,11 @@ static bool write_headers(struct joiner *joiner, json_t *paths, json_t *headers)
     return true;
 }
 
-/* `*settled` is false if the headers' own includes brought new files, which might be candidates too. */
+/* `*settled` is false if the headers' own includes brought new files, which might be candidates too, or if
+ * more macros were found to need a tag. */
 static bool join_once(struct files *files, const char *const *names, size_t name_count,
                       const char *const *include_folders, size_t folder_count, struct source *source,
-                      bool *settled, struct error *err)
+                      json_t *tagged, bool *settled, struct error *err)
 {
     SCOPED(joiner_clear) struct joiner joiner = {
         .files = files,
@@ -88,8 +92,11 @@ static bool join_once(struct files *files, const char *const *names, size_t name
         .index = JSON("{}"),
         .copies = JSON("{}"),
         .definers = JSON("{}"),
+        .last_changes = JSON("{}"),
+        .tagged = tagged,
         .computing = JSON("{}"),
     };
+    size_t tag_count = json_object_size(tagged);
     joiner.folders = ARENA_ARRAY(&joiner.arena, const char *, folder_count);
     for (size_t i = 0; i < folder_count; i++)
         joiner.folders[i] = arena_own(&joiner.arena, files_name(files, "", include_folders[i]));
@@ -116,7 +123,7 @@ static bool join_once(struct files *files, const char *const *names, size_t name
     size_t file_count = json_object_size(files->from->contents);
     if (!write_headers(&joiner, paths, headers))
         return false;
-    *settled = file_count == json_object_size(files->from->contents);
+    *settled = file_count == json_object_size(files->from->contents) && tag_count == json_object_size(tagged);
     if (*settled) {
         source->text = arena_own(&source->arena, TAKE(text));
         source->headers = TAKE(headers);
@@ -128,8 +135,10 @@ bool join_sources(struct files *files, const char *const *names, size_t name_cou
                   const char *const *include_folders, size_t folder_count, struct source *source,
                   struct error *err)
 {
+    AUTO_JSON *tagged = JSON("{}");
     for (bool settled = false; !settled;)
-        if (!join_once(files, names, name_count, include_folders, folder_count, source, &settled, err))
+        if (!join_once(files, names, name_count, include_folders, folder_count, source, tagged, &settled,
+                       err))
             return false;
     return true;
 }

@@ -33,7 +33,10 @@ static bool are_alike(const struct files *files, const struct file *file, const 
 static char *path_in(const struct joiner *joiner, const char *folder, const char *name)
 {
     AUTO(free) char *path = *folder ? path_join(folder, name) : str_dup(name);
-    return files_exist(joiner->files, path) ? TAKE(path) : NULL;
+    AUTO(free) char *normal = files_name(joiner->files, folder, name);
+    bool is_embedded =
+        str_starts(normal, SOURCE_EMBEDDED "/") && json_object_get(joiner->files->from->contents, normal);
+    return is_embedded || files_exist(joiner->files, path) ? TAKE(path) : NULL;
 }
 
 static bool include_is_certain(struct joiner *joiner, const struct file *from,
@@ -79,8 +82,9 @@ static bool lies_in_one_folder(const struct joiner *joiner, size_t index)
 
 bool joiner_is_certain(struct joiner *joiner)
 {
-    if (json_object_size(joiner->computing))
-        return FAIL(joiner->err, ERR_BAD_JOB, "it has a computed #include");
+    for (size_t i = 0; i < joiner->computed_count; i++)
+        if (!include_is_certain(joiner, joiner->computed[i].from, joiner->computed[i].include))
+            return false;
     for (size_t i = 0; i < joiner->known_count; i++) {
         const struct file *file = joiner->known[i];
         if (!file->written)
@@ -88,6 +92,9 @@ bool joiner_is_certain(struct joiner *joiner)
         if (file->outline.unfollowed)
             return FAIL(joiner->err, ERR_BAD_JOB, "%s uses %s in a way that hone cannot follow", file->name,
                         file->outline.unfollowed);
+        if (joiner->computed_count && strstr(file->text, "pop_macro"))
+            return FAIL(joiner->err, ERR_BAD_JOB, "it has a computed #include, and %s uses pop_macro",
+                        file->name);
         if (!lies_in_one_folder(joiner, i))
             return false;
         for (size_t j = 0; j < file->outline.count; j++) {

@@ -133,6 +133,47 @@ static bool write_include(struct joiner *joiner, const struct file *from, const 
     return true;
 }
 
+#define UNFOLLOWED "#error hone cannot tell which file this computed #include means\n"
+
+/* With one meaning there is no branch, so that a guarded file need not be written again. */
+static bool write_computed(struct joiner *joiner, const struct file *from, const struct directive *directive)
+{
+    struct meanings meanings;
+    if (!joiner_compute(joiner, from, directive, &meanings))
+        return false;
+    if (meanings.count == 1) {
+        buf_printf(&joiner->out, "#if !(%s)\n" UNFOLLOWED "#endif\n", meanings.list[0].test);
+        if (!write_include(joiner, from, &meanings.list[0].include))
+            return false;
+        buf_puts(&joiner->out, "\n");
+    } else {
+        buf_puts(&joiner->out, "#if 0\n");
+        for (size_t i = 0; i < meanings.count; i++) {
+            buf_printf(&joiner->out, "#elif %s\n", meanings.list[i].test);
+            enter_scope(joiner, false);
+            if (!write_include(joiner, from, &meanings.list[i].include))
+                return false;
+            leave_scope(joiner);
+            buf_puts(&joiner->out, "\n");
+        }
+        buf_puts(&joiner->out, "#else\n" UNFOLLOWED "#endif\n");
+    }
+    resume_numbering(joiner, directive);
+    return true;
+}
+
+static void note_macro(struct joiner *joiner, const struct file *file, const struct directive *directive)
+{
+    if (!joiner->files->from->as_driver)
+        return;
+    joiner_note_macro(joiner, file, directive);
+    if (!json_object_get(joiner->tagged, directive->name))
+        return;
+    buf_printf(&joiner->out, "\n#undef " DEFINITION_TAG "%s\n#define " DEFINITION_TAG "%s %zu\n",
+               directive->name, directive->name, joiner->change_count);
+    resume_numbering(joiner, directive);
+}
+
 static bool write_has_include(struct joiner *joiner, const struct file *from, const struct directive *test)
 {
     struct file *file;
@@ -169,12 +210,14 @@ static void follow(struct joiner *joiner, const struct file *file, const struct 
         break;
     case DIRECTIVE_DEFINE:
         note_definition(joiner, file, directive->name);
+        note_macro(joiner, file, directive);
         break;
     case DIRECTIVE_UNDEF:
         json_object_del(joiner->copies, directive->name);
+        note_macro(joiner, file, directive);
         break;
     case DIRECTIVE_COMPUTED_INCLUDE:
-        if (!joiner->header)
+        if (!joiner->header && !joiner->files->from->as_driver)
             json_object_set_new(joiner->computing, file->folder, json_true());
         break;
     default:
@@ -187,8 +230,9 @@ static bool write_directives(struct joiner *joiner, const struct file *file)
     size_t done = 0, outside = joiner->scope;
     for (size_t i = 0; i < file->outline.count; i++) {
         const struct directive *directive = &file->outline.directives[i];
-        bool replaced = directive->kind == DIRECTIVE_INCLUDE || directive->kind == DIRECTIVE_HAS_INCLUDE ||
-                        directive->kind == DIRECTIVE_ONCE;
+        bool is_computed = directive->kind == DIRECTIVE_COMPUTED_INCLUDE && joiner->files->from->as_driver;
+        bool replaced = is_computed || directive->kind == DIRECTIVE_INCLUDE ||
+                        directive->kind == DIRECTIVE_HAS_INCLUDE || directive->kind == DIRECTIVE_ONCE;
         buf_add(&joiner->out, file->text + done, (replaced ? directive->start : directive->end) - done);
         done = directive->end;
         if (directive->kind == DIRECTIVE_ONCE) {
@@ -196,6 +240,7 @@ static bool write_directives(struct joiner *joiner, const struct file *file)
             keep_newlines(joiner, file, directive);
         }
         if ((directive->kind == DIRECTIVE_INCLUDE && !write_include(joiner, file, directive)) ||
+            (is_computed && !write_computed(joiner, file, directive)) ||
             (directive->kind == DIRECTIVE_HAS_INCLUDE && !write_has_include(joiner, file, directive)))
             return false;
         follow(joiner, file, directive, outside);

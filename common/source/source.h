@@ -3,7 +3,8 @@
  * Includes are written into one text, with #line directives that keep the user's own file names and line
  * numbers. So a variant is a single string that builds anywhere, and loops in headers can be rewritten. Only
  * a computed include (`#include NAME`) stays a directive; the files it might name travel beside the text.
- * So does a file whose copies would multiply, as in a cycle without guards.
+ * So does a file whose copies would multiply, as in a cycle without guards. A program's macros are all known,
+ * so its computed includes are written in too.
  *
  * The client assembles from disk, and sends what it read. The daemon assembles again from just that, and both
  * arrive at the same text. */
@@ -19,6 +20,9 @@ enum {
     SOURCE_MAX_DEPTH = 64,
 };
 
+/* The folder, in `contents` alone, of the headers that a program hands its driver. */
+#define SOURCE_EMBEDDED "embedded headers"
+
 /* Where files come from. A name is relative to the job's folder, or absolute. */
 struct source_files {
     /* Name to contents: clean text (UTF-8, LF, no BOM), or hexadecimal for a SPIR-V module. An empty
@@ -29,6 +33,7 @@ struct source_files {
     /* The one source is a text that a program gives its driver, with `folder` as its working folder. Then an
      * include that drivers may resolve differently, or that is not followed here, is a failure. */
     bool as_driver;
+    const char *options; /* with `as_driver`, those of the build, for its computed includes; may be NULL */
 };
 
 /* A specialization constant of a SPIR-V module. */

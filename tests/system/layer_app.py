@@ -228,10 +228,9 @@ def strange():
         ("gated", plain, buffer(X)),
         ("large", plain, cl.Buffer(context, 0, 2 << 20)),
         ("shared", plain, cl.SVM(cl.csvm_empty(context, 4, np.int32, queue=queue))),
-        ("computed", build('#define NAME "empty.h"\n#include NAME\n' + body("computed"), "-I ."), buffer(X)),
         ("unsure", build('#include "empty.h"\n' + body("unsure"), "-I other"), buffer(X)),
         ("forced", build(body("forced"), "-DTEST=__has_include(<empty.h>)"), buffer(X)),
-        ("linked", cl._cl._Program.link(context, [part], b""), buffer(X)),
+        ("linked", cl._cl._Program.link(context, [part], b"-cl-fast-relaxed-math"), buffer(X)),
     ]:
         x = buffer(X)
         launch(kernel_of(program, name), (N,), (16,), x, y, wait_for=[gate] if name == "gated" else None)

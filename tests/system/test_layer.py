@@ -179,10 +179,9 @@ def test_what_is_not_understood_passes_through_with_its_reason(shared):
         "gated": "a user event was pending",
         "large": "2 MiB, which is more than --max-capture",
         "shared": "shared virtual memory",
-        "computed": "computed #include",
         "unsure": "may mean empty.h or other/empty.h",
         "forced": "names files other than by -I",
-        "linked": "linked from parts",
+        "linked": "linked with -cl-fast-relaxed-math",
     }.items():
         assert reason in summary[kernel]["reason"]
 

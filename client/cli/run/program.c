@@ -1,6 +1,8 @@
 /* Runs a program under the layer, as if hone were not in between. */
+#include "client/cli/run/loader.h"
 #include "client/cli/run/run.h"
 #include "client/cli/terminal.h"
+#include "client/layer/caches.h"
 #include "common/base/file.h"
 
 #include <dirent.h>
@@ -122,8 +124,14 @@ static void anchor_variable(const char *name)
         setenv(name, path, true);
 }
 
-static _Noreturn void become(const struct run *run, const char *layer, char *const *words)
+static _Noreturn void become(const struct run *run, const char *layer, json_t *variables, char *const *words)
 {
+    const char *name;
+    json_t *value;
+    json_object_foreach (variables, name, value)
+        setenv(name, json_string_value(value), true);
+    if (run->folder)
+        loader_replace(run->folder);
     /* The last layer in the list is the one next to the program. */
     const char *others = getenv("OPENCL_LAYERS");
     AUTO(free) char *layers = str_format("%s%s%s", others ? others : "", others ? ":" : "", layer);
@@ -178,6 +186,7 @@ bool run_program(struct run *run, struct invocation *invocation, struct error *e
     leave_layer();
     AUTO(free) char **words = NEW_ARRAY(char *, invocation->operand_count + 1);
     memcpy(words, invocation->operands, invocation->operand_count * sizeof *words);
+    SCOPED(cache_plan_clear) struct cache_plan caches = caches_plan(words[0]);
 
     sigset_t signals, before;
     sigemptyset(&signals);
@@ -190,7 +199,7 @@ bool run_program(struct run *run, struct invocation *invocation, struct error *e
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be relayed */
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &before, NULL);
-        become(run, layer, words);
+        become(run, layer, caches.variables, words);
     }
     if (child < 0)
         return FAIL_ERRNO(err, words[0]);
@@ -202,6 +211,8 @@ bool run_program(struct run *run, struct invocation *invocation, struct error *e
     /* A reader that has gone must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
 
+    if (run->ledger && run->ledger->attached)
+        caches_mark_seen(&caches);
     run->was_killed = WIFSIGNALED(status);
     invocation->exit_status = run->was_killed ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (run->was_killed) {

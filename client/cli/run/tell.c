@@ -1,6 +1,7 @@
 /* From the ledger to the launches worth tuning, and to the table of kernels. */
 #include "client/cli/output.h"
 #include "client/cli/phrases.h"
+#include "client/cli/run/loader.h"
 #include "client/cli/run/run.h"
 #include "client/cli/terminal.h"
 #include "common/base/sort.h"
@@ -160,9 +161,7 @@ json_t *run_tell(const struct run *run)
     else if (ledger && ledger->attached)
         say(stderr, "hone: the program launched no kernel\n");
     else if (ledger && !ledger->unstarted)
-        say(stderr,
-            "hone: the layer was never loaded: the program made no OpenCL call, or its ICD loader ignores "
-            "layers (ocl-icd takes them from 2.3.0 on)\n");
+        loader_explain();
     return JSON("{s:o, s:b}", "kernels", kernels, "layer_loaded", ledger && ledger->attached);
 }
 
