@@ -96,7 +96,8 @@ static json_t *watch(struct invocation *invocation, int64_t id, bool cancel, str
                           err->message, (long long)id, (long long)id);
             return NULL;
         }
-        draw(&display, json_object_get(reply.json, "tasks"));
+        if (!json_get_bool(invocation->options, "quiet"))
+            draw(&display, json_object_get(reply.json, "tasks"));
         if (!more)
             return TAKE(reply.json);
         if (interrupted && !cancel_job(id, err))
@@ -112,7 +113,7 @@ json_t *progress_follow(struct invocation *invocation, int64_t id, bool cancel, 
         return NULL;
     json_t *results = json_object_get(report, "results");
     const char *error = json_get_text(report, "error"), *message = json_get_text(report, "message");
-    for (size_t i = 0; i < json_array_size(results); i++) {
+    for (size_t i = 0; i < json_array_size(results) && !json_get_bool(invocation->options, "quiet"); i++) {
         const json_t *notes = json_object_get(json_array_get(results, i), "notes");
         for (size_t n = 0; n < json_array_size(notes); n++)
             if (!i || !json_equal(notes, json_object_get(json_array_get(results, i - 1), "notes")))

@@ -9,7 +9,7 @@ file(RELATIVE_PATH layer_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_F
 set_source_files_properties(cli/run/program.c PROPERTIES COMPILE_DEFINITIONS HONE_LAYER_FROM_BIN="${layer_from_bin}")
 set_source_files_properties(cli/run/loader.c PROPERTIES
   COMPILE_DEFINITIONS HONE_SYSTEM_LIBRARIES="/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}")
-target_sources(hone-cli PRIVATE layer/caches.c layer/ledger.c layer/findings.c)
+target_sources(hone-cli PRIVATE layer/caches.c layer/findings.c layer/ledger.c layer/memo.c layer/sampling.c)
 add_dependencies(hone-cli hone-layer)
 
 add_executable(plain-matmul ${PROJECT_SOURCE_DIR}/examples/plain-matmul.c)

@@ -3,75 +3,45 @@
 #include "client/layer/describe.h"
 #include "client/layer/record.h"
 #include "client/layer/wait.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/variant/config.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A kernel may run only once, so first launches are recorded before anything is known of their time. They get
- * half of the room, and the rest is kept for kernels that have shown that they matter. */
-enum { MOST_CAPTURES = 64, MOST_UNPROVEN_OF_A_KERNEL = 4, ROOM_IN_LAUNCHES = 4 };
-#define PROVEN_SHARE 0.05
+/* Below this, copying all takes less time than finding out what the kernel touches. */
+enum { WORTH_ASKING_MIB = 128 };
+#define ANSWER_SECONDS 45.0
+enum { NAP_US = 2000 };
 
-struct snapshot {
-    struct site *site;
-    struct kernel *kernel;
-    const struct range *range;
-    const struct launch *call;
-
-    bool is_proven;
-    bool is_hopeless; /* a later launch would fail in the same way */
-    uint64_t room;    /* taken from the ledger's */
-    char *folder;
-    struct description description;
-    cl_event launch;
+/* What is kept of one of the description's contents. */
+struct copy {
+    void *bytes; /* NULL for what the kernel does not touch */
+    bool is_untouched, is_read_only;
 };
 
-static bool is_worth_trying(const struct site *site, bool *is_proven)
-{
-    *is_proven = site->timed && site_ms(site) >= PROVEN_SHARE * ledger_ms(ledger);
-    size_t siblings = 0;
-    for (const struct site *other = ledger->sites; other < ledger->sites + LEDGER_SITES; other++)
-        siblings += other->capture != CAPTURE_NONE && str_eq(other->key.hex, site->key.hex);
-    return *is_proven ? ledger->captures < MOST_CAPTURES
-                      : ledger->captures < MOST_CAPTURES / 2 && siblings < MOST_UNPROVEN_OF_A_KERNEL;
-}
+struct snapshot {
+    struct sighting sighting;
+    const struct launch *launch;
+    struct ledger_capture capture, *slot;
+    char *folder;
+    struct description description;
+    struct copy *copies;
 
-static bool take_room(struct snapshot *snapshot, struct error *err)
-{
-    const struct description *description = &snapshot->description;
-    struct rlimit files = {RLIM_INFINITY};
-    getrlimit(RLIMIT_FSIZE, &files);
-    uint64_t size = 0;
-    for (size_t i = 0; i < description->content_count; i++)
-        size += description->contents[i].size;
-    if (size > ledger->most_bytes)
-        return FAIL(err, ERR_LIMIT, "its buffers hold %.0f MiB, which is more than --max-capture",
-                    (double)size / (1 << 20));
-    /* Passing that limit raises a signal. */
-    if (files.rlim_cur != RLIM_INFINITY && size + SOURCE_MAX_BYTES > files.rlim_cur)
-        return FAIL(err, ERR_LIMIT, "the limit on the size of files is too low to capture it");
-    snapshot->is_hopeless = false;
-    snapshot->room = 2 * size; /* outputs too */
-    uint64_t most = ROOM_IN_LAUNCHES * ledger->most_bytes / (snapshot->is_proven ? 1 : 2);
-    return atomic_fetch_add(&ledger->captured_bytes, snapshot->room) + snapshot->room <= most ||
-           FAIL(err, ERR_LIMIT, "there was no room left to capture it");
-}
-
-static bool await_turn(const struct launch *call, struct error *err)
-{
-    return wait_for_turn(call) ||
-           FAIL(err, ERR_TIMEOUT, "the commands before it did not end in time to capture it");
-}
+    bool is_hopeless; /* a later launch of its class would fail in the same way */
+    bool has_overlaps, has_ended;
+};
 
 DEFINE_AUTO(cl_mem, clReleaseMemObject)
 
 static cl_int read_content(const struct snapshot *snapshot, const struct content *content, void *out)
 {
     static const size_t corner[3];
-    cl_command_queue queue = snapshot->call->queue;
+    cl_command_queue queue = snapshot->launch->queue;
     cl_mem memory = content->memory;
     cl_mem_flags flags = 0;
     clGetMemObjectInfo(memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
@@ -83,7 +53,7 @@ static cl_int read_content(const struct snapshot *snapshot, const struct content
 
     cl_int status;
     AUTO(clReleaseMemObject) cl_mem copy =
-        clCreateBuffer(snapshot->kernel->function->program->context, 0, content->size, NULL, &status);
+        clCreateBuffer(snapshot->launch->kernel->function->program->context, 0, content->size, NULL, &status);
     AUTO(clReleaseEvent) cl_event copied = NULL;
     if (copy)
         status = content->region[0]
@@ -95,6 +65,13 @@ static cl_int read_content(const struct snapshot *snapshot, const struct content
                : status;
 }
 
+static bool read_copy(const struct snapshot *snapshot, size_t index, struct error *err)
+{
+    return ocl_check(
+        read_content(snapshot, &snapshot->description.contents[index], snapshot->copies[index].bytes),
+        ERR_DEVICE, "reading a buffer to capture it", err);
+}
+
 static bool save_file(const struct snapshot *snapshot, const char *name, const void *bytes, size_t size,
                       struct error *err)
 {
@@ -102,156 +79,241 @@ static bool save_file(const struct snapshot *snapshot, const char *name, const v
     return file_write(path, bytes, size, err);
 }
 
-/* Saves each argument's contents, if they are not what they were, as its "fill" or its "expect". */
-static bool save_contents(struct snapshot *snapshot, const char *key, struct error *err)
+/* The source is written once for a program, however many of its launches are captured. */
+static bool save_launch(const struct snapshot *snapshot, struct error *err)
 {
-    for (size_t i = 0; i < snapshot->description.content_count; i++) {
-        struct content *content = &snapshot->description.contents[i];
-        json_t *arg = json_array_get(snapshot->description.args, content->arg);
-        AUTO(free) char *name = str_format("%zu.%s", content->arg, key);
-        AUTO(free) void *bytes = mem_array(content->size, 1);
-        if (!ocl_check(read_content(snapshot, content, bytes), ERR_DEVICE, "reading a buffer to capture it",
-                       err))
-            return false;
-        struct hash hash = hash_bytes(bytes, content->size);
-        if (str_eq(hash.hex, content->before.hex))
-            continue;
-        content->before = hash;
-        if (!save_file(snapshot, name, bytes, content->size, err))
-            return false;
-        json_object_set_new(arg, key, JSON("s", name));
-    }
-    return true;
-}
-
-static void note_overlaps(const struct snapshot *snapshot)
-{
-    pthread_mutex_lock(&snapshot->kernel->function->mutex);
-    record_overlaps(snapshot->site, snapshot->kernel);
-    pthread_mutex_unlock(&snapshot->kernel->function->mutex);
-}
-
-static bool save_inputs(void *argument, struct error *err)
-{
-    struct snapshot *snapshot = argument;
-    const char *refusal = wait_refusal();
-    if (refusal)
-        return FAIL(err, ERR_FAILED, "no launch could be captured: %s", refusal);
-    snapshot->is_hopeless = true;
-    if (!describe_args(snapshot->kernel, &snapshot->description, err) || !take_room(snapshot, err))
-        return false;
-    note_overlaps(snapshot);
-    snapshot->is_hopeless = true;
-    snapshot->folder = ledger_capture_folder(ledger_folder, ledger, snapshot->site);
-    /* Not its parents: if they are gone, so is `hone run`. */
-    return (mkdir(snapshot->folder, 0700) == 0 || FAIL_ERRNO(err, snapshot->folder)) &&
-           await_turn(snapshot->call, err) && save_contents(snapshot, "fill", err);
-}
-
-/* A job's buffers are apart, so it need not give what overlapping ones gave. */
-static bool can_expect_outputs(const struct snapshot *snapshot)
-{
-    for (size_t i = 0; i < snapshot->kernel->function->arg_count; i++)
-        if (snapshot->site->traits[i] & TRAIT_OVERLAPS)
-            return false;
-    return wait_for_event(snapshot->call->queue, snapshot->launch);
-}
-
-/* A launch that changed nothing could not tell a right variant from a wrong one. A later one may do. */
-static bool save_outputs(struct snapshot *snapshot, struct error *err)
-{
-    if (!save_contents(snapshot, "expect", err))
-        return false;
-    for (size_t i = 0; i < json_array_size(snapshot->description.args); i++)
-        if (json_object_get(json_array_get(snapshot->description.args, i), "expect"))
-            return true;
-    snapshot->is_hopeless = false;
-    return FAIL(err, ERR_FAILED,
-                "the launches that were tried changed no buffer, so nothing could be checked");
-}
-
-/* Once for a program, however many of its launches are captured. */
-static bool save_source(const struct origin *origin, const char *name, struct error *err)
-{
-    AUTO(free) char *path = path_join(ledger_folder, name);
-    return access(path, F_OK) == 0 || file_write(path, origin->text, strlen(origin->text), err);
-}
-
-static bool save_launch(void *argument, struct error *err)
-{
-    struct snapshot *snapshot = argument;
-    if (can_expect_outputs(snapshot) && !save_outputs(snapshot, err))
-        return false;
-    const struct function *function = snapshot->kernel->function;
-    const struct range *range = snapshot->range;
+    const struct function *function = snapshot->launch->kernel->function;
+    const struct range *range = &snapshot->launch->range;
     const struct origin *origin = function->program->origin;
-    AUTO(free) char *source = str_format("%s.cl", origin->source->hash.hex);
+    AUTO(free) char *name = str_format("%s.cl", origin->source->hash.hex);
+    AUTO(free) char *source = path_join(ledger_folder, name);
     AUTO_JSON *launch = origin_document(origin, function->name);
-    json_object_update_new(launch, JSON("{s:s, s:O, s:o, s:o, s:o}", "source", source, "args",
+    json_object_update_new(launch, JSON("{s:s, s:O, s:o, s:o, s:o}", "source", name, "args",
                                         snapshot->description.args, "global",
                                         sizes_to_json(range->global, range->dims), "local",
                                         sizes_to_json(range->local, range->dims), "offset",
                                         sizes_to_json(range->offset, range->dims)));
     AUTO(free) char *text = json_compact(launch);
-    return save_source(origin, source, err) && save_file(snapshot, LAUNCH_FILE, text, strlen(text), err);
+    return (access(source, F_OK) == 0 || file_write(source, origin->text, strlen(origin->text), err)) &&
+           save_file(snapshot, LAUNCH_FILE, text, strlen(text), err);
 }
 
-static bool remove_files(void *folder, struct error *err)
+/* Not its parents: if they are gone, so is `hone run`. */
+static bool make_folder(const struct snapshot *snapshot, struct error *err)
 {
-    (void)err;
-    folder_remove(folder);
+    return mkdir(snapshot->folder, 0700) == 0 || FAIL_ERRNO(err, snapshot->folder);
+}
+
+static bool await_answer(const struct snapshot *snapshot)
+{
+    uint32_t serial = snapshot->capture.serial;
+    double deadline = clock_now() + ANSWER_SECONDS;
+    while (!atomic_compare_exchange_strong(&ledger->question, &(uint32_t){0}, serial) &&
+           clock_now() < deadline)
+        usleep(NAP_US);
+    if (ledger->question != serial)
+        return false;
+    ledger->question_kernel = snapshot->sighting.class->kernel;
+    sem_post(&ledger->asked);
+    while (ledger->question == serial && clock_now() < deadline)
+        usleep(NAP_US);
+    return ledger->question != serial;
+}
+
+/* As TOUCHED_FILE has it. NULL if that is not known. */
+static json_t *ask_what_is_touched(const struct snapshot *snapshot)
+{
+    AUTO(free) char *path = path_join(snapshot->folder, TOUCHED_FILE);
+    struct error ignored;
+    json_t *answer = NULL;
+    if (make_folder(snapshot, &ignored) && save_launch(snapshot, &ignored)) {
+        if (await_answer(snapshot))
+            answer = json_load_file(path, 0, NULL);
+        else
+            ledger->takes_questions = false;
+    }
+    folder_remove(snapshot->folder);
+    return answer;
+}
+
+static void keep_only_touched(struct snapshot *snapshot)
+{
+    AUTO_JSON *touched = ask_what_is_touched(snapshot);
+    /* How far a kernel reaches is a good guess, which tuning checks. After a failure, none is made. */
+    bool may_cut = !json_get_int(snapshot->sighting.memo, "retries");
+    for (size_t i = 0; touched && i < snapshot->description.content_count; i++) {
+        struct content *content = &snapshot->description.contents[i];
+        const json_t *use = json_array_get(touched, content->arg);
+        size_t bytes = (size_t)json_get_int(use, "bytes");
+        snapshot->copies[i].is_untouched = !json_get_bool(use, "is_touched");
+        snapshot->copies[i].is_read_only = !json_get_bool(use, "is_written");
+        if (may_cut && bytes && bytes < content->size && !content->region[0]) {
+            content->size = bytes;
+            snapshot->capture.is_cut = true;
+            json_object_set_new(json_array_get(snapshot->description.args, content->arg), "buffer",
+                                json_integer((json_int_t)bytes));
+        }
+    }
+}
+
+/* Until the outputs are known, it takes room for all that may change. */
+static void measure(struct snapshot *snapshot)
+{
+    struct ledger_capture *capture = &snapshot->capture;
+    capture->input_bytes = capture->bytes = 0;
+    for (size_t i = 0; i < snapshot->description.content_count; i++) {
+        size_t size = snapshot->copies[i].is_untouched ? 0 : snapshot->description.contents[i].size;
+        capture->input_bytes += size;
+        capture->bytes += snapshot->copies[i].is_read_only ? size : 2 * size;
+    }
+}
+
+static bool check_size(struct snapshot *snapshot, struct error *err)
+{
+    const struct ledger_capture *capture = &snapshot->capture;
+    struct rlimit files = {RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &files);
+    measure(snapshot);
+    /* Passing that limit raises a signal. */
+    if (files.rlim_cur != RLIM_INFINITY && capture->input_bytes + SOURCE_MAX_BYTES > files.rlim_cur)
+        return FAIL(err, ERR_LIMIT,
+                    "the limit on the size of files is too low to capture it: raise `ulimit -f`");
+    snapshot->is_hopeless = true;
+    if (capture->input_bytes > MIN(ledger->most_bytes, (uint64_t)WORTH_ASKING_MIB << 20) &&
+        ledger->takes_questions) {
+        keep_only_touched(snapshot);
+        measure(snapshot);
+    }
+    uint64_t mib = (capture->input_bytes + (1 << 20) - 1) >> 20;
+    return capture->input_bytes <= ledger->most_bytes ||
+           FAIL(err, ERR_LIMIT,
+                "its buffers hold %.0f MiB, which is more than --max-capture: give --max-capture %" PRIu64,
+                (double)capture->input_bytes / (1 << 20), mib);
+}
+
+static bool copy_inputs(void *argument, struct error *err)
+{
+    struct snapshot *snapshot = argument;
+    struct description *description = &snapshot->description;
+    const char *refusal = wait_refusal();
+    if (refusal)
+        return FAIL(err, ERR_FAILED, "no launch could be captured: %s", refusal);
+    if (!describe_args(snapshot->launch->kernel, description, err)) {
+        snapshot->sighting.class->is_refused = true;
+        return false;
+    }
+    snapshot->folder = ledger_capture_folder(ledger_folder, snapshot->capture.serial);
+    snapshot->copies = NEW_ARRAY(struct copy, description->content_count);
+    if (!check_size(snapshot, err))
+        return false;
+    snapshot->has_overlaps = record_overlaps(snapshot->sighting.kernel, snapshot->launch->kernel);
+    if (!wait_for_turn(snapshot->launch))
+        return FAIL(err, ERR_TIMEOUT, "the commands before it did not end in time to capture it");
+    snapshot->is_hopeless = false;
+    sampling_note_copy(ledger, &snapshot->sighting, snapshot->capture.role, snapshot->capture.input_bytes);
+    for (size_t i = 0; i < description->content_count; i++) {
+        if (snapshot->copies[i].is_untouched)
+            continue;
+        snapshot->copies[i].bytes = mem_array(description->contents[i].size, 1);
+        if (!read_copy(snapshot, i, err))
+            return false;
+    }
     return true;
 }
 
-/* `failure` is NULL if the launch is now recorded. */
+/* Saves the copy as the argument's "fill" or "expect". */
+static bool save_copy(struct snapshot *snapshot, size_t index, const char *key, struct error *err)
+{
+    const struct content *content = &snapshot->description.contents[index];
+    AUTO(free) char *name = str_format("%zu.%s", content->arg, key);
+    json_object_set_new(json_array_get(snapshot->description.args, content->arg), key, JSON("s", name));
+    snapshot->capture.bytes += content->size;
+    return save_file(snapshot, name, snapshot->copies[index].bytes, content->size, err);
+}
+
+/* Reads the content again, over its copy, and saves it if it has changed. */
+static bool save_output(struct snapshot *snapshot, size_t index, struct error *err)
+{
+    const void *bytes = snapshot->copies[index].bytes;
+    size_t size = snapshot->description.contents[index].size;
+    struct hash before = hash_bytes(bytes, size);
+    if (!read_copy(snapshot, index, err))
+        return false;
+    if (str_eq(hash_bytes(bytes, size).hex, before.hex))
+        return true;
+    snapshot->capture.is_idle = false;
+    return save_copy(snapshot, index, "expect", err);
+}
+
+static bool save_all(void *argument, struct error *err)
+{
+    struct snapshot *snapshot = argument;
+    /* A job's buffers are apart, so it need not give what overlapping ones gave. */
+    bool has_outputs = snapshot->has_ended && !snapshot->has_overlaps;
+    snapshot->capture.is_idle = has_outputs;
+    snapshot->capture.bytes = 0;
+    if (!make_folder(snapshot, err))
+        return false;
+    for (size_t i = 0; i < snapshot->description.content_count; i++) {
+        const struct copy *copy = &snapshot->copies[i];
+        if (copy->bytes && (!save_copy(snapshot, i, "fill", err) ||
+                            (has_outputs && !copy->is_read_only && !save_output(snapshot, i, err))))
+            return false;
+    }
+    return save_launch(snapshot, err);
+}
+
+/* `failure` may be NULL. */
 static void finish(struct snapshot *snapshot, const char *failure)
 {
-    if (failure) {
-        record_reason(snapshot->site, failure);
-        if (snapshot->folder)
-            guarded(remove_files, snapshot->folder);
-        ledger->captured_bytes -= snapshot->room;
-        ledger->captures--;
-    }
-    snapshot->site->capture = !failure                ? CAPTURE_DONE
-                              : snapshot->is_hopeless ? CAPTURE_REFUSED
-                                                      : CAPTURE_NONE;
+    struct ledger_kernel *entry = snapshot->sighting.kernel;
+    if (failure && (snapshot->is_hopeless || !entry->is_uncapturable))
+        snprintf(entry->why_uncaptured, sizeof entry->why_uncaptured, "%s", failure);
+    if (failure && snapshot->is_hopeless)
+        snapshot->sighting.class->is_refused = entry->is_uncapturable = true;
+    for (size_t i = 0; snapshot->copies && i < snapshot->description.content_count; i++)
+        free(snapshot->copies[i].bytes);
     description_clear(&snapshot->description);
+    free(snapshot->copies);
     free(snapshot->folder);
     free(snapshot);
 }
 
-struct snapshot *snapshot_begin(struct site *site, struct kernel *kernel, const struct range *range,
-                                const struct launch *call)
+struct snapshot *snapshot_begin(const struct sighting *sighting, enum role role, const struct launch *launch)
 {
-    uint64_t missed = ++site->missed;
-    bool is_proven;
-    /* Only at each doubling, so that a launch that is never captured costs next to nothing. */
-    if ((missed & (missed - 1)) || site->capture != CAPTURE_NONE || site->is_catch_all || !*site->key.hex)
-        return NULL;
-    if (!is_worth_trying(site, &is_proven)) {
-        record_reason(site, "too many other launches had been captured");
-        return NULL;
-    }
     struct snapshot *snapshot = malloc(sizeof *snapshot);
-    if (!snapshot ||
-        !atomic_compare_exchange_strong(&site->capture, &(enum capture){CAPTURE_NONE}, CAPTURE_UNDER_WAY)) {
-        free(snapshot);
+    if (!snapshot)
         return NULL;
-    }
-    *snapshot = (struct snapshot){site, kernel, range, call, is_proven};
-    ledger->captures++;
-    if (guarded(save_inputs, snapshot) == CL_SUCCESS)
+    *snapshot = (struct snapshot){*sighting, launch};
+    snapshot->capture = (struct ledger_capture){.role = role,
+                                                .serial = ++ledger->last_serial,
+                                                .class = (uint16_t)(sighting->class - ledger->classes),
+                                                .sizes = range_code(&launch->range),
+                                                .items = range_items(&launch->range),
+                                                .divisors = range_divisors(&launch->range)};
+    if (guarded(copy_inputs, snapshot) == CL_SUCCESS)
         return snapshot;
     finish(snapshot, hone_last_error());
     return NULL;
 }
 
-void snapshot_end(struct snapshot *snapshot, cl_event launch)
+bool snapshot_await(struct snapshot *snapshot, cl_event event)
 {
-    snapshot->launch = launch;
-    snapshot->is_hopeless = launch;
-    finish(snapshot, !launch                                        ? "the driver refused its launch"
-                     : guarded(save_launch, snapshot) == CL_SUCCESS ? NULL
-                                                                    : hone_last_error());
+    cl_command_queue queue = snapshot->launch->queue;
+    snapshot->has_ended =
+        event ? wait_for_event(queue, event) : wait_for_turn(&(struct launch){.queue = queue});
+    return snapshot->has_ended;
+}
+
+void snapshot_end(struct snapshot *snapshot, bool is_enqueued)
+{
+    if (!is_enqueued) {
+        finish(snapshot, "the driver refused its launch");
+        return;
+    }
+    struct ledger_capture *slot = sampling_reserve(ledger, ledger_folder, &snapshot->capture);
+    bool is_saved = slot && guarded(save_all, snapshot) == CL_SUCCESS;
+    if (slot)
+        sampling_commit(ledger, ledger_folder, slot, is_saved ? &snapshot->capture : NULL);
+    finish(snapshot, slot && !is_saved ? hone_last_error() : NULL);
 }

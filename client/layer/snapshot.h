@@ -2,13 +2,14 @@
 #pragma once
 
 #include "client/layer/launch.h"
+#include "client/layer/sampling.h"
 
 struct snapshot;
 
-/* Call it for each launch that is missed, holding no lock. NULL if this one is not to be recorded.
- * Otherwise it has waited for the commands before the launch, and saved the launch's inputs. */
-struct snapshot *snapshot_begin(struct site *site, struct kernel *kernel, const struct range *range,
-                                const struct launch *call);
-/* Waits for the launch and saves its outputs. `launch` is NULL if the driver refused it. Frees
- * the snapshot. */
-void snapshot_end(struct snapshot *snapshot, cl_event launch);
+/* Waits for the commands before the launch, and copies its inputs to memory. Call it holding no lock. NULL,
+ * with the reason in the ledger, if that cannot be done. `launch` must outlive the snapshot. */
+struct snapshot *snapshot_begin(const struct sighting *sighting, enum role role, const struct launch *launch);
+/* Waits for the launch, whose event may be NULL. False if it takes too long. */
+bool snapshot_await(struct snapshot *snapshot, cl_event event);
+/* Writes the launch down if it is worth its room, and frees the snapshot. */
+void snapshot_end(struct snapshot *snapshot, bool is_enqueued);

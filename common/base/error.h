@@ -6,21 +6,22 @@
 #include "common/base/mem.h"
 
 /* Code, name on the socket, exit status. */
-#define ERROR_CODES(X)                 \
-    X(ERR_FAILED, "Failed", 1)         \
-    X(ERR_USAGE, "BadRequest", 2)      \
-    X(ERR_BAD_JOB, "BadJob", 2)        \
-    X(ERR_NOT_FOUND, "NotFound", 1)    \
-    X(ERR_DENIED, "Denied", 1)         \
-    X(ERR_LIMIT, "LimitExceeded", 1)   \
-    X(ERR_STORE, "StoreFailed", 1)     \
-    X(ERR_DEVICE, "DeviceFailed", 1)   \
-    X(ERR_NO_DAEMON, "NoDaemon", 1)    \
-    X(ERR_TIMEOUT, "TimedOut", 1)      \
-    X(ERR_CRASHED, "WorkerCrashed", 1) \
-    X(ERR_BUILD, "BuildFailed", 1)     \
-    X(ERR_LAUNCH, "LaunchFailed", 1)   \
-    X(ERR_WRONG, "WrongOutput", 1)     \
+#define ERROR_CODES(X)                        \
+    X(ERR_FAILED, "Failed", 1)                \
+    X(ERR_USAGE, "BadRequest", 2)             \
+    X(ERR_BAD_JOB, "BadJob", 2)               \
+    X(ERR_NOT_FOUND, "NotFound", 1)           \
+    X(ERR_DENIED, "Denied", 1)                \
+    X(ERR_LIMIT, "LimitExceeded", 1)          \
+    X(ERR_STORE, "StoreFailed", 1)            \
+    X(ERR_DEVICE, "DeviceFailed", 1)          \
+    X(ERR_NO_DAEMON, "NoDaemon", 1)           \
+    X(ERR_TIMEOUT, "TimedOut", 1)             \
+    X(ERR_CRASHED, "WorkerCrashed", 1)        \
+    X(ERR_BUILD, "BuildFailed", 1)            \
+    X(ERR_LAUNCH, "LaunchFailed", 1)          \
+    X(ERR_WRONG, "WrongOutput", 1)            \
+    X(ERR_PROVES_NOTHING, "ProvesNothing", 1) \
     X(ERR_CANCELLED, "Cancelled", 1)
 
 enum error_code {

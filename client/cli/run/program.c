@@ -5,76 +5,13 @@
 #include "client/layer/caches.h"
 #include "common/base/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-#define RUN_PREFIX ".run-"
-enum { DEFAULT_CAPTURE_MIB = 1024, MOST_CAPTURE_MIB = 1 << 30, STARTING_SECONDS = 60 };
-
-static void sweep(const char *parent)
-{
-    DIR *dir = opendir(parent);
-    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-        AUTO(free) char *path = path_join(parent, entry->d_name);
-        struct stat status;
-        if (str_starts(entry->d_name, RUN_PREFIX) && lstat(path, &status) == 0 &&
-            status.st_mtime < time(NULL) - STARTING_SECONDS && ledger_is_abandoned(path))
-            folder_remove(path);
-    }
-    if (dir)
-        closedir(dir);
-}
-
-bool run_take_tolerance(struct run *run, const struct invocation *invocation, struct error *err)
-{
-    const char *text = json_get_text(invocation->options, "tolerance");
-    run->tolerance = tolerance_from_text(text);
-    return !text || run->tolerance ||
-           FAIL(err, ERR_USAGE, "--tolerance: \"%s\" is not a number above 0 and below 1", text);
-}
-
-bool run_prepare(struct run *run, const struct invocation *invocation, const char *parent, bool serve,
-                 struct error *err)
-{
-    if (!folder_make(parent, err))
-        return false;
-    /* The program may change its working folder. */
-    AUTO(free) char *real = realpath(parent, NULL);
-    AUTO(free) char *folder = real ? path_join(real, RUN_PREFIX "XXXXXX") : NULL;
-    if (!folder || !mkdtemp(folder))
-        return FAIL_ERRNO(err, parent);
-    sweep(real);
-    run->folder = TAKE(folder);
-    sighandler_t on_large_file = signal(SIGXFSZ, SIG_IGN);
-    run->ledger = ledger_create(run->folder, &run->lock, err);
-    signal(SIGXFSZ, on_large_file);
-    if (!run->ledger)
-        return false;
-    int64_t mib = json_get_int(invocation->options, "max-capture");
-    run->ledger->most_bytes = (uint64_t)(mib ? MIN(mib, MOST_CAPTURE_MIB) : DEFAULT_CAPTURE_MIB) << 20;
-    run->ledger->serve = serve;
-    return true;
-}
-
-void run_clear(struct run *run)
-{
-    ledger_close(run->ledger);
-    if (run->folder) {
-        folder_remove(run->folder);
-        fd_close_at(&run->lock);
-    }
-    for (size_t i = 0; i < run->pick_count; i++)
-        free(run->picks[i].folder);
-    free(run->picks);
-    free(run->folder);
-}
 
 /* In a build tree, or installed. */
 static char *find_layer(struct error *err)
@@ -97,8 +34,7 @@ static char *find_layer(struct error *err)
     return NULL;
 }
 
-/* So that a daemon which this process starts has no part in it. The user's other layers stay. */
-static void leave_layer(void)
+void run_leave_layer(void)
 {
     const char *given = getenv("OPENCL_LAYERS");
     AUTO(free) char *copy = str_dup(given ? given : "");
@@ -183,7 +119,7 @@ bool run_program(struct run *run, struct invocation *invocation, struct error *e
     AUTO(free) char *layer = find_layer(err);
     if (!layer)
         return false;
-    leave_layer();
+    run_leave_layer();
     AUTO(free) char **words = NEW_ARRAY(char *, invocation->operand_count + 1);
     memcpy(words, invocation->operands, invocation->operand_count * sizeof *words);
     SCOPED(cache_plan_clear) struct cache_plan caches = caches_plan(words[0]);

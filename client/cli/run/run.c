@@ -1,6 +1,6 @@
 /* `hone run`: runs a program under the layer, then tunes what that captured. */
-#include "client/cli/run/run.h"
-#include "client/cli/run/daemon_choice.h"
+#include "client/cli/run/tell.h"
+#include "client/cli/run/tune.h"
 #include "client/cli/terminal.h"
 #include "common/base/file.h"
 #include "common/base/sort.h"
@@ -52,82 +52,69 @@ static void prune_origins(const struct places *places)
     }
 }
 
-/* As `hone tune` prints it. */
-static json_t *tune(struct invocation *invocation, const struct pick *pick, bool detach, struct error *err)
+static bool check_options(const json_t *options, struct error *err)
 {
-    AUTO(free) char *path = path_join(pick->folder, JOB_FILE);
-    AUTO_BUF text = {0};
-    if (!file_read(path, JOB_MAX_BYTES, &text, err))
-        return NULL;
-    AUTO(free) char *name = str_format("%s (captured)", pick->site->kernel);
-    AUTO(job_free) struct job *job = job_parse(name, buf_text(&text), text.size, pick->folder, err);
-    AUTO_JSON *settings = JSON("{s:s, s:s, s:O*, s:O*}", "device", pick->site->target.hex, "cause",
-                               "hone run", "seconds", json_object_get(invocation->options, "budget"),
-                               "trials", json_object_get(invocation->options, "trials"));
-    client_choose_daemon(&invocation->client, pick->site->target.hex);
-    return job ? progress_submit(invocation, &(struct outgoing){job, pick->folder, settings}, detach, err)
-               : NULL;
+    static const char *const of_tuning[] = {"budget", "total-budget", "trials", "detach"};
+    if (json_object_get(options, "rounds") && !json_get_bool(options, "compare"))
+        return FAIL(err, ERR_USAGE, "--rounds goes with --compare");
+    for (size_t i = 0; json_get_bool(options, "compare") && i < COUNT(of_tuning); i++)
+        if (json_object_get(options, of_tuning[i]))
+            return FAIL(err, ERR_USAGE,
+                        "--compare tunes nothing, so it takes no --%s: tune in a run of its own",
+                        of_tuning[i]);
+    return true;
 }
 
-static void tell_of_tolerance(const char *kernel, const json_t *outcome)
+static json_t *run_and_tune(struct invocation *invocation, const char *parent, struct error *err)
 {
-    if (json_get_bool(json_array_get(json_object_get(outcome, "results"), 0), "tolerance_opens_split"))
-        say(stderr,
-            "hone: with --tolerance, work-items could share the sums of %s, which changes their rounding\n",
-            kernel);
-}
-
-/* However tuning goes, the exit status stays the program's. */
-static json_t *tune_picks(struct invocation *invocation, const struct run *run)
-{
-    /* Whoever ended the program does not want to wait. */
-    bool detach = run->was_killed || json_get_bool(invocation->options, "detach");
-    int status = invocation->exit_status;
-    json_t *jobs = json_array();
-    for (size_t i = 0; i < run->pick_count; i++) {
-        const char *kernel = run->picks[i].site->kernel;
-        if (!detach)
-            say(stderr, "\nhone: tuning %s for the next run (%zu of %zu; Ctrl-C stops)\n", kernel, i + 1,
-                run->pick_count);
-        struct error err;
-        json_t *outcome = tune(invocation, &run->picks[i], detach, &err);
-        if (outcome) {
-            run_print_aside(summary_print, outcome);
-            tell_of_tolerance(kernel, outcome);
-        } else {
-            say(stderr, "hone: %s is not tuned: %s\n", kernel, err.message);
-            outcome = JSON("{s:s, s:s}", "error", error_name(err.code), "message", err.message);
-        }
-        json_object_set_new(outcome, "kernel", json_from_text(kernel));
-        json_array_append_new(jobs, outcome);
-        enum error_code code = error_from_name(json_get_text(outcome, "error"));
-        if (code == ERR_CANCELLED || code == ERR_NO_DAEMON || code == ERR_DENIED)
-            break;
-    }
-    invocation->exit_status = status;
-    return jobs;
-}
-
-static json_t *run_and_tune(struct invocation *invocation, struct error *err)
-{
-    const struct places *places = &invocation->client.places;
+    bool tunes = !json_get_bool(invocation->options, "no-tune");
     AUTO_RUN run = {0};
-    AUTO(free) char *parent = path_join(places->state, "runs");
-    if (!run_take_tolerance(&run, invocation, err))
+    if (!run_take_options(&run, invocation, err))
         return NULL;
-    if (!run_prepare(&run, invocation, parent, true, err))
+    if (!run_prepare(&run, invocation, parent, RUN_SERVE | RUN_WATCH | (tunes ? RUN_CAPTURE : 0), err))
         say(stderr, "hone: tuned kernels are served, but nothing is captured or counted: %s\n", err->message);
-    if (!run_program(&run, invocation, err))
+    if (!json_get_bool(invocation->options, "detach"))
+        tune_await_refits(&run, invocation);
+    if (!run_attend(&run, invocation, err))
         return NULL;
-    run_pick(&run);
-    json_t *summary = run_tell(&run);
-    json_object_set_new(summary, "jobs", tune_picks(invocation, &run));
-    run_save_summary(invocation, summary);
-    prune_origins(places);
+
+    AUTO_AGENDA agenda = {0};
+    agenda_start(&agenda, &run);
+    tune_report_findings(&agenda, invocation);
+    if (tunes)
+        tune_plan(&agenda, invocation);
+    AUTO_JSON *before = run_summary(&agenda);
+    run_tell(&run, before);
+    json_t *jobs = tune_picks(&agenda, invocation), *summary = run_summary(&agenda);
+    json_object_set_new(summary, "jobs", jobs);
     return summary;
 }
 
-static const struct option run_options[] = {RUN_OPTIONS, {0}};
+static json_t *run_or_compare(struct invocation *invocation, struct error *err)
+{
+    struct places places = invocation->client.places;
+    AUTO(free) char *parent = path_join(places.state, "runs");
+    if (!check_options(invocation->options, err))
+        return NULL;
+    json_t *summary = json_get_bool(invocation->options, "compare") ? run_compare(invocation, parent, err)
+                                                                    : run_and_tune(invocation, parent, err);
+    if (summary) {
+        run_save_summary(invocation, summary);
+        prune_origins(&places);
+    }
+    return summary;
+}
+
+static const struct option run_options[] = {
+    {"total-budget", "SECONDS", "time to tune, for the whole run (60, unless --budget is given)",
+     OPTION_SECONDS},
+    {"no-tune", NULL, "serve what is tuned, and capture nothing", OPTION_FLAG},
+    {"compare", NULL, "measure the gain: run the program with and without its variants, in turn",
+     OPTION_FLAG},
+    {"rounds", "N", "with --compare: runs of each kind (5)", OPTION_COUNT},
+    RUN_OPTIONS,
+    {0},
+};
 
 const struct command run_command = {
     .name = "run",
@@ -138,5 +125,5 @@ const struct command run_command = {
     .wraps_program = true,
     .shared_options = "budget trials detach",
     .own_options = run_options,
-    .run = run_and_tune,
+    .run = run_or_compare,
 };

@@ -1,5 +1,4 @@
-/* What `hone run` and `hone capture` share: running a program under the layer, and making sense of what the
- * layer saw. */
+/* What `hone run` and `hone capture` share: running a program under the layer. */
 #pragma once
 
 #include "client/cli/cli.h"
@@ -9,7 +8,10 @@
 #define RUN_OPTIONS                                                                                   \
     {"tolerance", "RELATIVE",                                                                         \
      "accept variants whose numbers differ by so much, such as 1e-4 (the same bits)"},                \
+        {"only", "KERNELS", "just these kernels: names or patterns, with commas", OPTION_LIST},       \
+        {"skip", "KERNELS", "leave these kernels as they are", OPTION_LIST},                          \
         {"summary", "FILE", "write the table of kernels as JSON"},                                    \
+        {"quiet", NULL, "print no table and no progress", OPTION_FLAG},                               \
     {                                                                                                 \
         "max-capture", "MIB", "the most that one captured launch's buffers hold (1024)", OPTION_COUNT \
     }
@@ -19,35 +21,27 @@ struct run {
     struct ledger *ledger; /* NULL if the folder could not be made */
     int lock;
     double tolerance; /* 0: the same bits */
-    bool was_killed;
+    bool is_quiet;
 
-    /* The captured launches that are worth tuning, heaviest first, each now a job. */
-    struct pick {
-        struct site *site;
-        char *folder;
-    } * picks;
-    size_t pick_count;
+    bool was_killed;
+    double wall_ms;
 };
 void run_clear(struct run *run);
 #define AUTO_RUN SCOPED(run_clear) struct run
 
-/* Fails for a --tolerance that is none. */
-bool run_take_tolerance(struct run *run, const struct invocation *invocation, struct error *err);
+/* Fails for a --tolerance, --only or --skip that is none. */
+bool run_take_options(struct run *run, const struct invocation *invocation, struct error *err);
+/* What the layer is to do besides counting. */
+enum { RUN_SERVE = 1, RUN_WATCH = 2, RUN_CAPTURE = 4, RUN_TIME_ALL = 8 };
 /* Makes the run's folder inside `parent`, and removes those that killed runs left there. */
-bool run_prepare(struct run *run, const struct invocation *invocation, const char *parent, bool serve,
+bool run_prepare(struct run *run, const struct invocation *invocation, const char *parent, unsigned mode,
                  struct error *err);
+/* So that a driver or a daemon which this process starts has no part in a run. Other layers stay. */
+void run_leave_layer(void);
 /* Runs the operands to their end, and has this process end as they did. Fails only if they were not tried. */
 bool run_program(struct run *run, struct invocation *invocation, struct error *err);
+/* The same, while answering the layer's questions, and timing the program. */
+bool run_attend(struct run *run, struct invocation *invocation, struct error *err);
 
-#define JOB_FILE "job.json"
-/* Turns the launch in a site's folder into JOB_FILE. */
-bool capture_make_job(const struct run *run, const struct site *site, const char *folder, struct error *err);
-
-/* Fills `picks`. */
-void run_pick(struct run *run);
-/* {"kernels", "layer_loaded"}, after printing it on standard error. */
-json_t *run_tell(const struct run *run);
-/* Acts on --summary. */
-void run_save_summary(struct invocation *invocation, const json_t *summary);
-/* Calls a function that prints on standard output, which here is the program's. */
-void run_print_aside(void (*print)(const json_t *), const json_t *value);
+/* `hone run --compare`, whose runs have their folders in `parent`. */
+json_t *run_compare(struct invocation *invocation, const char *parent, struct error *err);
