@@ -9,11 +9,29 @@ ALTER TABLE result ADD COLUMN ranged TEXT NOT NULL DEFAULT '[]';     -- JSON: th
 -- These three follow from the rest, and are there for the indexes.
 ALTER TABLE result ADD COLUMN global TEXT;                        -- JSON: the baseline's global size
 ALTER TABLE result ADD COLUMN breadth INTEGER NOT NULL DEFAULT 0; -- size classes raced with an any-size variant
-ALTER TABLE result ADD COLUMN scale REAL NOT NULL DEFAULT 0;      -- the sum of asinh of the problem's values
-UPDATE result SET scale = problem_scale(problem),
+ALTER TABLE result ADD COLUMN scale REAL NOT NULL DEFAULT 1;      -- the product of the problem's values from 1 up
+
+-- As problem_scale works it out. A problem is compact JSON, so each value follows a colon.
+CREATE TRIGGER problem_changed AFTER UPDATE OF problem ON result BEGIN
+    UPDATE result SET scale = (
+        WITH RECURSIVE step (rest, product) AS (
+            SELECT NEW.problem, 1.0
+            UNION ALL
+            SELECT substr(rest, instr(rest, ':') + 1),
+                   min(1e300, product * max(1, CAST(substr(rest, instr(rest, ':') + 1) AS REAL)))
+            FROM step WHERE instr(rest, ':'))
+        SELECT max(product) FROM step)
+    WHERE id = NEW.id;
+END;
+CREATE TRIGGER result_added AFTER INSERT ON result BEGIN
+    UPDATE result SET problem = problem WHERE id = NEW.id;
+END;
+
+UPDATE result SET problem = problem,
     global = (SELECT json_extract(launch, '$.global') FROM variant WHERE result_id = result.id ORDER BY rank DESC);
 
 CREATE INDEX result_by_scale ON result (key, owner, target_id, shape, scale, problem, reads_parameters, withheld);
+CREATE INDEX drop_in_by_age ON result (key, owner, target_id) WHERE drop_in;
 CREATE INDEX drop_in_by_global ON result (key, owner, target_id, global) WHERE drop_in;
 CREATE INDEX drop_in_by_breadth ON result (key, owner, target_id, breadth) WHERE drop_in;
 CREATE INDEX trial_unsound ON trial (config) WHERE outcome IN ('wrong', 'crashed');

@@ -1,26 +1,43 @@
-/* Decides at each launch which of a plan's variants may run. Once made, it allocates nothing. */
+/* Decides at a launch whether a variant is right for it, and how it is then launched. It needs no job, and
+ * once made it allocates nothing.
+ *
+ * `range` and `given` are the original launch, as the application asked for it. Every argument must be set,
+ * and its buffers and images located. A sentence that is returned is static. */
 #pragma once
 
 #include "client/core/given.h"
-#include "client/core/plan.h"
+#include "common/variant/fixed.h"
+#include "common/variant/launch.h"
+
+/* NULL if the launch is the problem's, but for scalars that the problem does not decide; or else what
+ * differs. */
+const char *guard_other_problem(struct kernel_args args, const struct fixed_launch *problem,
+                                const struct range *range, const struct given *given);
+
+struct guard_terms {
+    struct kernel_args args;
+    const json_t *assumptions, *overrides;
+    /* Both are NULL for an any-size variant. Any other runs only for `problem`, and its overrides and
+     * assumptions speak of `original`, the launch that its own parameters give for that. */
+    const struct fixed_launch *problem, *original;
+};
 
 struct guard;
 
-/* The plan must outlive the guard. */
-struct guard *guard_new(const struct plan *plan, struct error *err);
-void guard_free(struct guard *guard);
+/* The arena owns it. It keeps the terms' arguments and launches, but not their JSON. Fails on an assumption
+ * or an override that it does not know. */
+const struct guard *guard_new(struct arena *arena, const struct guard_terms *terms, struct error *err);
 
-/* The bytes of a __local argument under a variant. */
-size_t guard_local_size(const struct guard *guard, size_t variant, size_t arg);
+/* NULL if the variant is right for the launch; or else why not. */
+const char *guard_broken(const struct guard *guard, const struct range *range, const struct given *given);
 
-/* NULL if the arguments are those of the plan's problem; or else a static sentence on what differs. */
-const char *guard_problem(const struct guard *guard, const struct given *args);
-/* For arguments that are the problem's: the first variant from `first` on whose assumptions hold, at worst
- * the baseline. If it passes one over, `*why` becomes a static sentence on the last assumption that failed.
- */
-size_t guard_choose_from(const struct guard *guard, size_t first, const struct given *args, const char **why);
+/* What to pass a variant's cl_kernel beside the application's own arguments. */
+struct guarded_launch {
+    struct range range;
+    struct extra_args extra;          /* they follow the kernel's own */
+    size_t local_bytes[JOB_MAX_ARGS]; /* written only for the __local arguments */
+};
 
-static inline size_t guard_choose(const struct guard *guard, const struct given *args, const char **why)
-{
-    return guard_choose_from(guard, 0, args, why);
-}
+/* For a launch that breaks nothing. False if the overrides give no sound launch for it. */
+bool guard_launch(const struct guard *guard, const struct range *range, const struct given *given,
+                  struct guarded_launch *out);

@@ -1,6 +1,6 @@
 #include "client/core/plan.h"
 
-#include "client/core/guard.h"
+#include "client/core/build.h"
 #include "common/job/macros.h"
 #include "common/store/packed.h"
 #include "common/store/released.h"
@@ -21,7 +21,7 @@ static void served_clear(struct served *served)
     json_decref(TAKE(served->whole_config));
     free(TAKE(served->source));
     free(TAKE(served->scope));
-    served->binary = (struct buf){0};
+    *served = (struct served){0};
 }
 
 static void drop_variants(struct plan *plan)
@@ -29,6 +29,8 @@ static void drop_variants(struct plan *plan)
     for (size_t i = 0; i < RESULT_MAX_VARIANTS; i++)
         served_clear(&plan->variants[i]);
     plan->count = 0;
+    plan->ranking = (struct ranking){0};
+    arena_clear(&plan->arena);
 }
 
 void plan_clear(struct plan *plan)
@@ -36,16 +38,6 @@ void plan_clear(struct plan *plan)
     drop_variants(plan);
     served_clear(&plan->borrowed);
     free(TAKE(plan->reason));
-}
-
-/* `place` is [offset, size]. */
-static struct buf slice(const json_t *place, const struct buf *attached)
-{
-    size_t at = json_integer_value(json_array_get(place, 0)),
-           size = json_integer_value(json_array_get(place, 1));
-    return attached && size && at <= attached->size && size <= attached->size - at
-               ? (struct buf){attached->data + at, size}
-               : (struct buf){0};
 }
 
 static json_t *parse_part(const struct buf *part)
@@ -62,6 +54,8 @@ static void take_details(const json_t *details, struct served *out)
     json_t *overrides = json_object_get(details, "overrides");
     out->overrides = overrides ? json_incref(overrides) : released_overrides(out->config);
     out->bits = bits_from_name(json_get_text(details, "bits"));
+    out->rank = json_get_int(details, "rank");
+    out->any_size = json_get_bool(details, "any_size");
 }
 
 static void take_packed(const struct packed *variant, struct served *out)
@@ -109,7 +103,7 @@ static bool take_all_listed(struct plan *plan, const json_t *listed)
 /* An offer has its variants either in the attachment or in its JSON. */
 static bool take_variants(struct plan *plan, const json_t *offer, const struct buf *attached)
 {
-    bool ok = attached ? take_all_packed(plan, slice(json_object_get(offer, "variants_at"), attached),
+    bool ok = attached ? take_all_packed(plan, packed_slice(json_object_get(offer, "variants_at"), attached),
                                          json_object_get(offer, "details"))
                        : take_all_listed(plan, json_object_get(offer, "variants"));
     for (size_t i = 0; ok && i < plan->count; i++)
@@ -158,17 +152,106 @@ static bool is_sound(const struct plan *plan, const struct scope *baseline, stru
         for (size_t v = 0; visible && v < plan->count; v++)
             sound = sound && value_equal(plan->variants[v].scope->slots[i], last->scope->slots[i]);
     }
-    if (!sound)
-        return FAIL(err, ERR_FAILED, "its variants do not agree with the job's baseline");
-    struct guard *guard = guard_new(plan, err);
-    guard_free(guard);
-    return guard != NULL;
+    return sound || FAIL(err, ERR_FAILED, "its variants do not agree with the job's baseline");
+}
+
+static bool fix_problem(struct plan *plan, struct error *err)
+{
+    return fixed_launch_of_job(&plan->arena, plan->question.job, plan->variants[plan->count - 1].scope,
+                               &plan->problem, err);
+}
+
+static bool make_guard(struct plan *plan, struct served *served, struct error *err)
+{
+    const struct job *job = plan->question.job;
+    struct guard_terms terms = {kernel_args_of_job(job), served->assumptions, served->overrides};
+    if (!served->any_size) {
+        struct fixed_launch *original = ARENA_ARRAY(&plan->arena, struct fixed_launch, 1);
+        if (!fixed_launch_of_job(&plan->arena, job, served->scope, original, err))
+            return false;
+        terms.problem = &plan->problem;
+        terms.original = original;
+    }
+    served->guard = guard_new(&plan->arena, &terms, err);
+    return served->guard;
+}
+
+const char *plan_why_not_worth(const struct plan *plan, size_t variant, const struct standing *standing,
+                               bool is_problem)
+{
+    if (standing->verdict == STANDING_LOSES)
+        return "a variant was slower than the baseline at this size";
+    /* Whoever accepts a nearest match takes a config that assumes nothing from however far. */
+    bool is_trusted = plan->match == MATCH_NEAREST ? !json_array_size(plan->variants[variant].assumptions)
+                                                   : standing->verdict == STANDING_UNTIMED;
+    if (standing->verdict == STANDING_WINS || (is_problem && is_trusted))
+        return NULL;
+    return "no variant was raced near this size";
+}
+
+/* The arguments of the problem's launch, each buffer by itself. */
+static struct given *given_of_problem(struct arena *arena, const struct plan *plan, struct error *err)
+{
+    const struct job *job = plan->question.job;
+    struct given *args = ARENA_ARRAY(arena, struct given, job->arg_count);
+    for (size_t i = 0; i < job->arg_count; i++) {
+        const struct fixed_arg *fixed = &plan->problem.args[i];
+        args[i] = (struct given){true, fixed->size, .root = (cl_mem)&args[i], .end = fixed->size};
+        memcpy(args[i].region, fixed->region, sizeof fixed->region);
+        if (job->args[i].kind != ARG_VALUE)
+            continue;
+        args[i].bytes = ARENA_ARRAY(arena, unsigned char, fixed->size);
+        if (!arg_value(job, i, plan->variants[plan->count - 1].scope, args[i].bytes, err))
+            return NULL;
+    }
+    return args;
+}
+
+static bool suits_problem(struct plan *plan, size_t variant, const struct scope *baseline,
+                          const struct given *args, struct error *err)
+{
+    struct served *served = &plan->variants[variant];
+    if (!evaluate(&plan->question, baseline, served, err) || !fits(&plan->question, served, err) ||
+        !make_guard(plan, served, err))
+        return false;
+    struct size_class size_class = ranking_class(&plan->ranking, &plan->problem.range, args);
+    struct standing standing = ranking_standing(&plan->ranking, served->rank, &size_class);
+    const char *why = guard_broken(served->guard, &plan->problem.range, args);
+    if (!why)
+        why = plan_why_not_worth(plan, variant, &standing, true);
+    return !why || FAIL(err, ERR_FAILED, "%s", why);
+}
+
+/* Drops those of another problem's variants that would not run for this one. Fails if that leaves none. */
+static bool keep_suited(struct plan *plan, const struct scope *baseline, struct error *err)
+{
+    if (plan->count == 1)
+        return fits(&plan->question, plan->variants, err);
+    AUTO_ARENA arena = {0};
+    const struct given *args = given_of_problem(&arena, plan, err);
+    for (size_t i = plan->count - 1; args && i-- > 0;) {
+        if (suits_problem(plan, i, baseline, args, err))
+            continue;
+        served_clear(&plan->variants[i]);
+        memmove(&plan->variants[i], &plan->variants[i + 1], (--plan->count - i) * sizeof *plan->variants);
+        plan->variants[plan->count] = (struct served){0};
+    }
+    return args && plan->count > 1;
+}
+
+static bool keep_all(struct plan *plan, const struct scope *baseline, struct error *err)
+{
+    for (struct served *served = plan->variants; served + 1 < plan->variants + plan->count; served++)
+        if (!evaluate(&plan->question, baseline, served, err) || !make_guard(plan, served, err))
+            return false;
+    return true;
 }
 
 static bool take_offer(struct plan *plan, const struct scope *baseline, const json_t *offer,
                        const struct buf *attached, struct error *err)
 {
     if (!take_variants(plan, offer, attached) ||
+        !ranking_from_json(&plan->arena, offer, kernel_args_of_job(plan->question.job), &plan->ranking) ||
         (plan->match == MATCH_NEAREST && !json_object_get(offer, "problem")))
         return FAIL(err, ERR_FAILED, "the answer is malformed");
     if (plan->match == MATCH_NEAREST &&
@@ -180,11 +263,12 @@ static bool take_offer(struct plan *plan, const struct scope *baseline, const js
         drop_variants(plan);
         return evaluate(&plan->question, baseline, &plan->borrowed, err);
     }
-    for (size_t i = 0; i < plan->count; i++)
-        if (!evaluate(&plan->question, baseline, &plan->variants[i], err))
-            return false;
-    return is_sound(plan, baseline, err) &&
-           (plan->match != MATCH_NEAREST || fits(&plan->question, plan->variants, err));
+    if (!evaluate(&plan->question, baseline, &plan->variants[plan->count - 1], err) ||
+        !fix_problem(plan, err))
+        return false;
+    bool is_kept =
+        plan->match == MATCH_NEAREST ? keep_suited(plan, baseline, err) : keep_all(plan, baseline, err);
+    return is_kept && is_sound(plan, baseline, err);
 }
 
 static char *explain(const struct plan *plan, const json_t *offer, const char *given)
@@ -246,7 +330,7 @@ bool plan_make(const struct question *question, const json_t *answer, const stru
     out->count = 1;
     out->variants->config = mem_must(json_object());
     out->variants->assumptions = mem_must(json_array());
-    return evaluate(question, &baseline, out->variants, err);
+    return evaluate(question, &baseline, out->variants, err) && fix_problem(out, err);
 }
 
 static char *build_options(const struct question *question, const struct served *served)
@@ -279,6 +363,17 @@ static json_t *local_bytes_to_json(const struct job *job, const struct served *s
     return sizes;
 }
 
+static json_t *extra_args_to_json(const struct job *job, const struct served *served)
+{
+    json_t *values = json_array();
+    struct extra_args extra = {0};
+    struct error ignored;
+    variant_args(job, served->overrides, served->scope, &extra, &ignored);
+    for (size_t i = 0; i < extra.count; i++)
+        json_array_append_new(values, json_integer(extra.at[i]));
+    return values;
+}
+
 json_t *plan_to_json(const struct plan *plan)
 {
     const struct question *question = &plan->question;
@@ -301,16 +396,10 @@ json_t *plan_to_json(const struct plan *plan)
              "problem", question->problem, "speedup", json_from_number(plan->speedup), "parameters",
              parameters_to_json(job, plan->variants));
     json_object_set_new(json, "local_bytes", local_bytes_to_json(job, best));
+    json_object_set_new(json, "extra_args", extra_args_to_json(job, best));
     json_object_set_new(json, "bits",
                         json_from_text(plan->match == MATCH_EXACT ? bits_name(best->bits) : NULL));
     return json;
-}
-
-static cl_kernel build(const struct job *job, const struct ocl_source *source, cl_context context,
-                       cl_device_id device, struct error *err)
-{
-    AUTO(clReleaseProgram) cl_program program = ocl_build(context, device, source, err);
-    return program ? ocl_kernel(program, job->kernel, err) : NULL;
 }
 
 cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context, cl_device_id device,
@@ -319,12 +408,8 @@ cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context
     const struct job *job = plan->question.job;
     const struct served *served = &plan->variants[variant];
     AUTO(free) char *load_options = variant_options(job->options, served->overrides);
-    struct ocl_source stored = {
-        .binary = served->binary.data, .binary_size = served->binary.size, .options = load_options};
-    /* A damaged binary can crash a driver. */
-    bool intact =
-        stored.binary && str_eq(hash_bytes(stored.binary, stored.binary_size).hex, served->checksum.hex);
-    cl_kernel kernel = intact ? build(job, &stored, context, device, err) : NULL;
+    cl_kernel kernel = build_from_binary(&served->binary, served->checksum.hex, load_options, job->kernel,
+                                         context, device, err);
     if (kernel)
         return kernel;
     if (plan->question.binaries_only) {
@@ -339,5 +424,5 @@ cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context
     AUTO_JSON *constants = job_constants(job, served->scope, err);
     struct ocl_source source = {served->source ? served->source : job->source->text, job->source->module,
                                 job->source->module_size, constants, .options = options};
-    return constants ? build(job, &source, context, device, err) : NULL;
+    return constants ? build_kernel(&source, job->kernel, context, device, err) : NULL;
 }

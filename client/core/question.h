@@ -11,6 +11,7 @@ struct question {
     const struct target *target;
     bool nearest, reads_parameters;
     bool binaries_only; /* no sources come with the answer, so a variant whose binary fails cannot be built */
+    bool guarded;       /* launches go through the guard, so a nearest match may assume something */
 };
 
 /* The Lookup method's parameters. Building them as values first would add a tenth to a lookup. */

@@ -5,21 +5,14 @@
  * be set, and its buffers and images located. */
 #pragma once
 
-#include "client/core/given.h"
+#include "client/core/guard.h"
+#include "client/core/ranking.h"
 #include "common/ocl/ocl.h"
 #include "common/store/results.h"
-#include "common/variant/launch.h"
-#include "common/variant/size_class.h"
+#include "common/wire/link.h"
 
-enum { TUNED_MAX_RESULTS = 16 };
+enum { TUNED_MAX_RESULTS = KERNEL_MAX_RESULTS };
 enum { TUNED_MAX_CANDIDATES = TUNED_MAX_RESULTS * RESULT_MAX_VARIANTS };
-
-/* What to pass a variant's cl_kernel beside the application's own arguments. */
-struct guarded_launch {
-    struct range range;
-    struct extra_args extra;          /* they follow the kernel's own */
-    size_t local_bytes[JOB_MAX_ARGS]; /* written only for the __local arguments */
-};
 
 struct tuned_variant {
     const struct tuned_result *result;
@@ -27,7 +20,7 @@ struct tuned_variant {
     bool any_size;
     enum bits bits;
 
-    /* For tuned.c and tuned_build.c. */
+    /* For the functions below. */
     const struct guard *guard;
     const char *options, *load_options, *source, *checksum;
     bool has_source; /* its own, which `source` is only if it came along */
@@ -42,6 +35,7 @@ struct tuned_result {
     /* Its job's. A result is `exact` unless it was tuned with a tolerance. */
     bool exact;
     double relative_tolerance, absolute_tolerance;
+    bool needs_tolerance; /* some variant may change the output's bits */
 
     /* With only their name, kind, type, check, specialize, ranged and image format. */
     const struct arg *args;
@@ -52,9 +46,8 @@ struct tuned_result {
     struct tuned_variant variants[RESULT_MAX_VARIANTS];
     size_t variant_count;
 
-    /* For tuned.c. */
-    const struct guard *problem;
-    const struct ranking *ranking;
+    struct fixed_launch problem; /* that launch with its arguments */
+    struct ranking ranking;
 };
 
 struct tuned_kernel {
@@ -79,6 +72,9 @@ struct tuned_question {
 /* One call to the daemon, or a read of this user's database while that is down. A result that this version
  * does not understand is left out. */
 struct tuned_kernel *tuned_ask(const struct tuned_question *question, double deadline, struct error *err);
+/* The two halves of that, around the call. The second takes the reply. */
+json_t *tuned_parameters(const struct tuned_question *question);
+struct tuned_kernel *tuned_read(struct message *reply);
 void tuned_free(struct tuned_kernel *kernel);
 DEFINE_AUTO(struct tuned_kernel *, tuned_free)
 

@@ -1,7 +1,9 @@
 /* The library's own threads, and what the process's exit does about them. */
-#include "client/lib/library.h"
+#include "client/lib/entry.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { EXIT_SECONDS = 5, MOST_EXIT_HANDLERS = 8 };
@@ -16,7 +18,7 @@ static struct {
     int exit_handlers;
 } threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-struct errand {
+struct thread_work {
     bool (*work)(void *, struct error *);
     void *argument;
     bool uses_driver;
@@ -58,37 +60,37 @@ static void count_in(bool uses_driver)
     pthread_mutex_unlock(&threads.mutex);
 }
 
-static void count_out(struct errand *errand)
+static void count_out(struct thread_work *given)
 {
     pthread_mutex_lock(&threads.mutex);
-    threads.running[errand->uses_driver]--;
-    free(errand);
+    threads.running[given->uses_driver]--;
+    free(given);
     pthread_cond_broadcast(&threads.ended);
     pthread_mutex_unlock(&threads.mutex);
 }
 
-static void *run_errand(void *argument)
+static void *run_thread(void *argument)
 {
-    struct errand *errand = argument;
+    struct thread_work *given = argument;
     struct error ignored;
-    rescued(errand->work, errand->argument, &ignored);
-    count_out(errand);
+    rescued(given->work, given->argument, &ignored);
+    count_out(given);
     return NULL;
 }
 
 bool background_run(bool (*work)(void *argument, struct error *err), void *argument, bool uses_driver)
 {
-    struct errand *errand = mem_dup(&(struct errand){work, argument, uses_driver}, sizeof *errand);
+    struct thread_work *given = mem_dup(&(struct thread_work){work, argument, uses_driver}, sizeof *given);
     count_in(uses_driver);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_errand, errand) == 0;
+    bool started = pthread_create(&thread, NULL, run_thread, given) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)
         pthread_detach(thread);
     else
-        count_out(errand);
+        count_out(given);
     return started;
 }

@@ -42,9 +42,9 @@ void hone_config_release(hone_config *config)
 static struct question question_of(const hone_config *config)
 {
     const struct request *request = &config->request;
-    return (struct question){request->parsed->job,  request->parsed->folder, request->problem,
-                             &config->target,       request->nearest,        request->reads_parameters,
-                             request->binaries_only};
+    return (struct question){request->parsed->job,   request->parsed->folder, request->problem,
+                             &config->target,        request->nearest,        request->reads_parameters,
+                             request->binaries_only, .guarded = true};
 }
 
 /* `*responsive` turns false if the daemon is there, but stuck or senseless. */

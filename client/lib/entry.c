@@ -1,5 +1,5 @@
 /* What every entry point needs: errors, and surviving a lack of memory. */
-#include "client/lib/library.h"
+#include "client/lib/entry.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 /* Launching. Arguments are remembered, and passed on to whichever variant the guard picks. */
-#include "client/lib/loadout.h"
+#include "client/core/plan_choice.h"
+#include "client/lib/loader.h"
 
 #include <assert.h>
 #include <limits.h>
@@ -10,19 +11,29 @@ static_assert(RESULT_MAX_VARIANTS <= CHAR_BIT, "`unsent` has a bit for each vari
 struct hone_kernel {
     pthread_mutex_t mutex; /* nothing that can jump to the rescue runs under it */
     const struct job *job;
-    struct loadout *loadout;
+    struct loader *loader;
     struct given *args;
     unsigned char *unsent; /* for each argument, a bit for each variant that lacks its latest value */
     struct arena arena;
 
-    size_t chosen; /* the guard's pick for the present arguments, or NO_VARIANT */
+    struct plan_order order;
+    /* The pick for the present arguments and for `range`, or NO_VARIANT; and how that is launched. */
+    size_t chosen;
+    struct range range;
+    struct guarded_launch launch;
+    bool has_sent_extra;
     const char *chosen_why, *last_why;
     hone_variant last;
 
-    pthread_mutex_t refreshing; /* taken before `mutex`; `loadout` changes only under both */
-    hone_config **retired;      /* of earlier loadouts, since they may have been handed out */
+    pthread_mutex_t refreshing; /* taken before `mutex`; `loader` changes only under both */
+    hone_config **retired;      /* of earlier loaders, since they may have been handed out */
     size_t retired_count;
 };
+
+static const struct plan *plan_of(const hone_kernel *kernel)
+{
+    return &kernel->loader->config->plan;
+}
 
 struct creation {
     cl_context context;
@@ -33,22 +44,25 @@ struct creation {
 static bool create(void *argument, struct error *err)
 {
     struct creation *creation = argument;
-    struct loadout *loadout = loadout_new(creation->config, creation->context, err);
-    if (!loadout)
+    struct loader *loader = loader_new(creation->config, creation->context, err);
+    if (!loader)
         return false;
     const struct job *job = creation->config->request.parsed->job;
     hone_kernel *kernel = creation->kernel = NEW(hone_kernel);
     *kernel = (hone_kernel){PTHREAD_MUTEX_INITIALIZER,
                             job,
-                            loadout,
+                            loader,
                             .chosen = NO_VARIANT,
                             .last_why = "",
                             .refreshing = PTHREAD_MUTEX_INITIALIZER};
     kernel->args = ARENA_ARRAY(&kernel->arena, struct given, job->arg_count);
     kernel->unsent = memset(ARENA_ARRAY(&kernel->arena, unsigned char, job->arg_count), 0xff, job->arg_count);
-    for (size_t i = 0; i < job->arg_count; i++)
+    for (size_t i = 0; i < job->arg_count; i++) {
         kernel->args[i].bytes =
             ARENA_ARRAY(&kernel->arena, unsigned char, MAX(job->args[i].type.size, sizeof(cl_mem)));
+        kernel->args[i].is_set = job->args[i].kind == ARG_LOCAL;
+        kernel->args[i].size = creation->config->plan.problem.args[i].size;
+    }
     return true;
 }
 
@@ -73,7 +87,7 @@ void hone_kernel_release(hone_kernel *kernel)
 {
     if (!kernel)
         return;
-    loadout_free(kernel->loadout);
+    loader_free(kernel->loader);
     for (size_t i = 0; i < kernel->retired_count; i++)
         hone_config_release(kernel->retired[i]);
     free(kernel->retired);
@@ -86,7 +100,7 @@ const hone_config *hone_kernel_config(hone_kernel *kernel)
     if (!kernel)
         return NULL;
     pthread_mutex_lock(&kernel->mutex);
-    const hone_config *config = kernel->loadout->config;
+    const hone_config *config = kernel->loader->config;
     pthread_mutex_unlock(&kernel->mutex);
     return config;
 }
@@ -110,7 +124,8 @@ cl_int hone_set_arg(hone_kernel *kernel, cl_uint index, size_t size, const void 
     pthread_mutex_lock(&kernel->mutex);
     struct given *given = &kernel->args[index];
     given->is_set = true;
-    given->size = size;
+    /* The job's size of a __local argument is the least. */
+    given->size = arg->kind == ARG_LOCAL ? MAX(size, plan_of(kernel)->problem.args[index].size) : size;
     if (arg->kind != ARG_LOCAL)
         memcpy(given->bytes, value ? value : &(cl_mem){NULL}, size);
     if (arg_has_contents(arg))
@@ -121,12 +136,44 @@ cl_int hone_set_arg(hone_kernel *kernel, cl_uint index, size_t size, const void 
     return CL_SUCCESS;
 }
 
-static void choose(hone_kernel *kernel)
+static bool has_every_arg(const hone_kernel *kernel)
 {
-    const struct loadout *loadout = kernel->loadout;
-    const char *why = guard_problem(loadout->guard, kernel->args);
-    kernel->chosen = why ? loadout->count - 1 : guard_choose(loadout->guard, kernel->args, &why);
-    kernel->chosen_why = why && loadout->count > 1 ? why : "";
+    for (size_t i = 0; i < kernel->job->arg_count; i++)
+        if (!kernel->args[i].is_set)
+            return false;
+    return true;
+}
+
+/* Works out the chosen variant's launch, which may give its __local arguments other sizes than last time. */
+static bool prepare_launch(hone_kernel *kernel)
+{
+    const struct plan *plan = plan_of(kernel);
+    kernel->launch.range = kernel->range;
+    kernel->launch.extra.count = 0;
+    kernel->has_sent_extra = false;
+    for (size_t i = 0; i < kernel->job->arg_count; i++) {
+        if (kernel->job->args[i].kind != ARG_LOCAL)
+            continue;
+        kernel->launch.local_bytes[i] = kernel->args[i].size;
+        kernel->unsent[i] = 0xff;
+    }
+    return kernel->chosen + 1 == plan->count ||
+           guard_launch(plan->variants[kernel->chosen].guard, &kernel->range, kernel->args, &kernel->launch);
+}
+
+/* `*failed` has a bit for each variant to pass over, and may gain more. */
+static void choose(hone_kernel *kernel, unsigned *failed)
+{
+    const struct plan *plan = plan_of(kernel);
+    kernel->chosen = plan->count - 1;
+    kernel->chosen_why = kernel->chosen ? "an argument is not set" : "";
+    for (bool is_complete = has_every_arg(kernel);; *failed |= 1U << kernel->chosen) {
+        if (is_complete)
+            kernel->chosen =
+                plan_choose(plan, &kernel->order, &kernel->range, kernel->args, *failed, &kernel->chosen_why);
+        if (prepare_launch(kernel))
+            return;
+    }
 }
 
 /* Only the baseline's failure is the call's, and so hone_last_error's. */
@@ -135,48 +182,56 @@ static void choose(hone_kernel *kernel)
 static cl_int send_args(hone_kernel *kernel, size_t variant, cl_kernel target)
 {
     const struct job *job = kernel->job;
-    bool is_baseline = variant + 1 == kernel->loadout->count;
+    bool is_baseline = variant + 1 == kernel->loader->count;
     for (size_t i = 0; i < job->arg_count; i++) {
         const struct given *given = &kernel->args[i];
         bool is_local = job->args[i].kind == ARG_LOCAL;
         if (!(kernel->unsent[i] >> variant & 1))
             continue;
-        if (!given->is_set && !is_local)
+        if (!given->is_set)
             return FAILURE(is_baseline, CL_INVALID_KERNEL_ARGS, "%s: args[%zu]: %s has not been set",
                            job->name, i, job->args[i].name);
-        size_t size = given->size;
-        if (is_local)
-            size = MAX(is_baseline ? size : 0, guard_local_size(kernel->loadout->guard, variant, i));
+        size_t size = is_local ? kernel->launch.local_bytes[i] : given->size;
         cl_int status = clSetKernelArg(target, i, size, is_local ? NULL : given->bytes);
         if (status != CL_SUCCESS)
             return FAILURE(is_baseline, status, "%s: args[%zu]: clSetKernelArg fails for %s with %d",
                            job->name, i, job->args[i].name, status);
-        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a loadout is never empty
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): a loader is never empty
         kernel->unsent[i] &= ~(1U << variant);
     }
+    const struct extra_args *extra = &kernel->launch.extra;
+    for (size_t i = 0; !kernel->has_sent_extra && i < extra->count; i++) {
+        cl_int status = clSetKernelArg(target, job->arg_count + i, sizeof extra->at[i], &extra->at[i]);
+        if (status != CL_SUCCESS)
+            return status;
+    }
+    kernel->has_sent_extra = true;
     return CL_SUCCESS;
 }
 
 struct launch {
     cl_command_queue queue;
-    const struct range *range; /* the application's own, if it is not the job's */
+    const struct range *range;
     cl_uint wait_count;
     const cl_event *wait_list;
     cl_event *event;
 };
 
-static cl_int launch_variant(hone_kernel *kernel, size_t variant, const struct launch *launch)
+static cl_int launch_chosen(hone_kernel *kernel, const struct launch *launch)
 {
-    const struct loaded *loaded = loadout_get(kernel->loadout, variant);
-    bool is_baseline = variant + 1 == kernel->loadout->count;
+    const struct loaded *loaded = loader_get(kernel->loader, kernel->chosen);
+    bool is_baseline = kernel->chosen + 1 == kernel->loader->count;
     if (!loaded->kernel)
         return FAILURE(is_baseline, CL_BUILD_PROGRAM_FAILURE, "%s: the baseline does not build",
                        kernel->job->name);
-    cl_int status = send_args(kernel, variant, loaded->kernel);
+    cl_int status = send_args(kernel, kernel->chosen, loaded->kernel);
     if (status != CL_SUCCESS)
         return status;
-    status = ocl_enqueue(launch->queue, loaded->kernel, launch->range ? launch->range : &loaded->range,
-                         launch->wait_count, launch->wait_list, launch->event);
+    struct range range = kernel->launch.range;
+    if (!range.local[0])
+        memcpy(range.local, loaded->required.local, sizeof range.local);
+    status = ocl_enqueue(launch->queue, loaded->kernel, &range, launch->wait_count, launch->wait_list,
+                         launch->event);
     return status == CL_SUCCESS
                ? status
                : FAILURE(is_baseline, status, "clEnqueueNDRangeKernel fails with %d", status);
@@ -185,19 +240,25 @@ static cl_int launch_variant(hone_kernel *kernel, size_t variant, const struct l
 /* A variant that cannot be launched gives way to the next whose assumptions hold. */
 static cl_int launch_guarded(hone_kernel *kernel, const struct launch *launch)
 {
-    size_t last = kernel->loadout->count - 1;
-    if (kernel->chosen == NO_VARIANT)
-        choose(kernel);
-    size_t variant = launch->range ? last : kernel->chosen;
-    kernel->last_why = launch->range && last ? "the launch sizes are not the job's" : kernel->chosen_why;
-    cl_int status;
-    while ((status = launch_variant(kernel, variant, launch)) != CL_SUCCESS && variant < last) {
-        variant = guard_choose_from(kernel->loadout->guard, variant + 1, kernel->args, &kernel->last_why);
-        kernel->last_why = "a better variant could not be loaded or launched";
+    size_t baseline = kernel->loader->count - 1;
+    unsigned failed = 0;
+    if (kernel->chosen == NO_VARIANT || memcmp(launch->range, &kernel->range, sizeof kernel->range) != 0) {
+        kernel->range = *launch->range;
+        choose(kernel, &failed);
     }
-    kernel->last = variant == last ? HONE_VARIANT_BASELINE
-                   : variant       ? HONE_VARIANT_FALLBACK
-                                   : HONE_VARIANT_TUNED;
+    cl_int status;
+    while ((status = launch_chosen(kernel, launch)) != CL_SUCCESS && kernel->chosen < baseline) {
+        failed |= 1U << kernel->chosen;
+        choose(kernel, &failed);
+    }
+    kernel->last_why = kernel->chosen_why;
+    if (kernel->chosen == baseline)
+        kernel->last = HONE_VARIANT_BASELINE;
+    else
+        kernel->last = kernel->chosen ? HONE_VARIANT_FALLBACK : HONE_VARIANT_TUNED;
+    /* The fault may have been this call's own. */
+    if (failed)
+        kernel->chosen = NO_VARIANT;
     return status;
 }
 
@@ -207,19 +268,20 @@ cl_int hone_enqueue(hone_kernel *kernel, cl_command_queue queue, cl_uint wait_co
     if (!kernel)
         return refuse_null(CL_INVALID_KERNEL);
     pthread_mutex_lock(&kernel->mutex);
-    cl_int status = launch_guarded(kernel, &(struct launch){queue, NULL, wait_count, wait_list, event});
+    struct launch launch = {queue, &plan_of(kernel)->problem.range, wait_count, wait_list, event};
+    cl_int status = launch_guarded(kernel, &launch);
     pthread_mutex_unlock(&kernel->mutex);
     return status;
 }
 
-/* The job's own sizes; or, where the job leaves the work-group size open, the one that the
- * kernel requires. */
-static bool is_jobs_range(struct loadout *loadout, const struct range *range)
+/* Where the job leaves the work-group size open, to give the one that the kernel requires is to give none. */
+static void drop_required_local(const hone_kernel *kernel, struct range *range)
 {
-    struct range own = loadout->config->plan.variants[loadout->count - 1].range;
-    if (!own.local[0] && range->local[0] && loadout->variants->kernel)
-        ocl_require_local(loadout->variants->kernel, loadout->config->device, &own);
-    return memcmp(&own, range, sizeof own) == 0;
+    const struct loaded *first = kernel->loader->variants;
+    if (!plan_of(kernel)->problem.range.local[0] &&
+        !json_object_get(plan_of(kernel)->variants->overrides, "local") &&
+        memcmp(range->local, first->required.local, sizeof range->local) == 0)
+        memset(range->local, 0, sizeof range->local);
 }
 
 cl_int hone_enqueue_range(hone_kernel *kernel, cl_command_queue queue, cl_uint dims, const size_t *offset,
@@ -233,9 +295,8 @@ cl_int hone_enqueue_range(hone_kernel *kernel, cl_command_queue queue, cl_uint d
                       "a launch needs 1 to 3 global sizes");
     struct range range = range_from_call(dims, offset, global, local);
     pthread_mutex_lock(&kernel->mutex);
-    struct launch launch = {queue, is_jobs_range(kernel->loadout, &range) ? NULL : &range, wait_count,
-                            wait_list, event};
-    cl_int status = launch_guarded(kernel, &launch);
+    drop_required_local(kernel, &range);
+    cl_int status = launch_guarded(kernel, &(struct launch){queue, &range, wait_count, wait_list, event});
     pthread_mutex_unlock(&kernel->mutex);
     return status;
 }
@@ -268,25 +329,26 @@ static bool is_newer(const struct plan *found, const struct plan *held)
 static bool refresh(void *argument, struct error *err)
 {
     hone_kernel *kernel = argument;
-    struct loadout *held = kernel->loadout;
+    struct loader *held = kernel->loader;
     hone_config *found;
     if (!configs_look_up(&held->config->request, 1, held->config->device, &found, err))
         return false;
-    struct loadout *loadout =
-        is_newer(&found->plan, &held->config->plan) ? loadout_new(found, held->context, err) : NULL;
+    struct loader *loader =
+        is_newer(&found->plan, &held->config->plan) ? loader_new(found, held->context, err) : NULL;
     hone_config_release(found);
-    if (!loadout)
+    if (!loader)
         return false;
     /* The launches of a kernel in use must not have to wait for a fallback. */
-    for (size_t i = 0; i < loadout->count; i++)
-        loadout_get(loadout, i);
+    for (size_t i = 0; i < loader->count; i++)
+        loader_get(loader, i);
     PUSH(kernel->retired, kernel->retired_count) = config_hold(held->config);
     pthread_mutex_lock(&kernel->mutex);
-    kernel->loadout = loadout;
+    kernel->loader = loader;
+    kernel->order = (struct plan_order){0};
     kernel->chosen = NO_VARIANT;
     memset(kernel->unsent, 0xff, kernel->job->arg_count);
     pthread_mutex_unlock(&kernel->mutex);
-    loadout_free(held);
+    loader_free(held);
     return true;
 }
 

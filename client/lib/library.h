@@ -2,8 +2,8 @@
 #pragma once
 
 #include "client/core/plan.h"
+#include "client/lib/entry.h"
 
-#include <hone/hone.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -44,25 +44,3 @@ bool configs_look_up(const struct request *requests, size_t count, cl_device_id 
 
 /* Queues, in the background, the job of each config that missed and whose request asks for that. */
 void tune_misses(hone_config *const *configs, size_t count);
-
-/* Runs `work`, and fails rather than aborts if memory runs out. */
-bool rescued(bool (*work)(void *argument, struct error *err), void *argument, struct error *err);
-/* Runs an entry point's work. A failure, or running out of memory, becomes a status and hone_last_error. */
-cl_int guarded(bool (*work)(void *argument, struct error *err), void *argument);
-/* Sets hone_last_error, and returns `status`. */
-cl_int refuse(cl_int status, const char *format, ...) PRINTF(2, 3);
-/* For a NULL object: as refuse, but an earlier failure's message stays. */
-cl_int refuse_null(cl_int status);
-
-static inline void *with_status(void *object, cl_int status, cl_int *out)
-{
-    if (out)
-        *out = status;
-    return status == CL_SUCCESS ? object : NULL;
-}
-
-/* Runs `work` on a thread that takes no signals. Where no thread can be had, it returns false and runs
- * nothing. The process's exit waits for work that `uses_driver`, and for a few seconds for the rest. */
-bool background_run(bool (*work)(void *argument, struct error *err), void *argument, bool uses_driver);
-/* Whether the exit has begun, so that what can be left undone should be. */
-bool background_is_ending(void);

@@ -68,14 +68,14 @@ void loadout_free(struct loadout *loadout)
         if (loadout->variants[i].kernel)
             clReleaseKernel(loadout->variants[i].kernel);
     pthread_mutex_unlock(&loadout->building);
-    guard_free(loadout->guard);
+    loadout_guard_free(loadout->guard);
     hone_config_release(loadout->config);
     let_go(loadout);
 }
 
 struct loadout *loadout_new(const hone_config *config, cl_context context, struct error *err)
 {
-    struct guard *guard = guard_new(&config->plan, err);
+    struct loadout_guard *guard = loadout_guard_new(&config->plan, err);
     if (!guard)
         return NULL;
     struct loadout *loadout = NEW(struct loadout);

@@ -2,12 +2,12 @@
  * thread, so that no launch has to build unless it overtakes that thread. */
 #pragma once
 
-#include "client/core/guard.h"
 #include "client/lib/library.h"
+#include "client/lib/loadout_guard.h"
 
 struct loadout {
     hone_config *config;
-    struct guard *guard;
+    struct loadout_guard *guard;
     cl_context context;
     size_t count;
     struct loaded {

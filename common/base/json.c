@@ -19,6 +19,12 @@ double json_get_number(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
+double json_get_number_or_nan(const json_t *object, const char *key)
+{
+    const json_t *number = json_object_get(object, key);
+    return json_is_number(number) ? json_number_value(number) : NAN;
+}
+
 bool json_get_bool(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));

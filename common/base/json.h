@@ -18,6 +18,8 @@ const char *json_get_text(const json_t *object, const char *key);
 int64_t json_get_int(const json_t *object, const char *key);
 double json_get_number(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);
+/* For a number where 0 has a meaning. */
+double json_get_number_or_nan(const json_t *object, const char *key);
 
 /* A string from bytes that may not be UTF-8; null for NULL. */
 json_t *json_from_text(const char *text);

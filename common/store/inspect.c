@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/hash.h"
 #include "common/store/queries.h"
+#include "common/store/reports.h"
 #include "common/store/sql.h"
 #include "common/store/unexamined.h"
 
@@ -25,7 +26,7 @@ enum { PAGE_ROWS = 200, PAGE_BYTES = 256 << 10, JOBS_LISTED = 100 };
     " r.reads_parameters AS 'reads_parameters:bool', r.owner = -1 AS 'published:bool',"                  \
     " r.imported AS 'imported:bool', r.key, r.shape, r.confirmed_at, r.bits,"                            \
     " r.drop_in AS 'drop_in:bool', r.tolerance, r.unexamined AS 'unexamined:bool', " SQL_WHY_WITHHELD    \
-    " AS withheld"
+    " AS withheld, r.unfinished AS 'unfinished:bool'"
 #define RESULT_TABLES                                                                        \
     " FROM result r JOIN kernel k ON k.id = r.kernel_id JOIN target t ON t.id = r.target_id" \
     " JOIN variant v ON v.result_id = r.id AND v.rank = 0 WHERE r.owner IN (?1, -1)"
@@ -77,10 +78,11 @@ static json_t *list_variants(const struct query *query, int64_t result, struct e
         query->store, err,
         "SELECT config AS 'config:json', assumptions AS 'assumptions:json', launch AS 'launch:json', load_ms,"
         " iif(?2, source, NULL) AS source, checksum, iif(?3, lower(hex(binary)), NULL) AS binary,"
-        " overrides AS 'overrides:json', bits"
-        " FROM variant WHERE result_id = ?1 ORDER BY rank",
-        "iii", result, (int64_t)json_get_bool(query->parameters, "source"),
-        (int64_t)json_get_bool(query->parameters, "binary"));
+        " overrides AS 'overrides:json', v.bits, any_size AS 'any_size:bool', " SQL_WHY_WITHDRAWN(
+            "?4") " AS withdrawn"
+                  " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ?1 ORDER BY rank",
+        "iiii", result, (int64_t)json_get_bool(query->parameters, "source"),
+        (int64_t)json_get_bool(query->parameters, "binary"), query->caller);
 }
 
 json_t *query_show(const struct query *query, struct error *err)
@@ -89,6 +91,7 @@ json_t *query_show(const struct query *query, struct error *err)
     AUTO_JSON *results =
         sql_objects(query->store, err,
                     "SELECT " RESULT_COLUMNS ", r.changes AS 'changes:json',"
+                    " r.silent AS 'silent:bool', r.ranged AS 'ranged:json',"
                     " v.assumptions AS 'assumptions:json', v.load_ms,"
                     " iif(r.owner = ?1, r.study_id, NULL) AS study, iif(r.owner = ?1, r.job_id, NULL) AS job,"
                     " ifnull((SELECT json_extract(summary, '$.notes') FROM task"
@@ -105,6 +108,10 @@ json_t *query_show(const struct query *query, struct error *err)
     if (!variants)
         return NULL;
     json_object_set_new(result, "variants", variants);
+    json_t *raced = store_raced(query->store, id, query->caller, err);
+    if (!raced)
+        return NULL;
+    json_object_set_new(result, "raced", raced);
     return JSON("{s:O}", "result", result);
 }
 

@@ -65,6 +65,19 @@ bool store_load_job(struct store *store, int64_t id, struct stored_job *out, str
     return true;
 }
 
+json_t *store_result_place(struct store *store, int64_t owner, int64_t result, struct error *err)
+{
+    AUTO_JSON *rows = sql_objects(store, err,
+                                  "SELECT job_id AS job, t.hash AS target, problem AS 'problem:json'"
+                                  " FROM result r JOIN target t ON t.id = r.target_id"
+                                  " WHERE r.id = ? AND owner = ? AND job_id IS NOT NULL",
+                                  "ii", result, owner);
+    if (rows && !json_array_size(rows))
+        error_set(err, ERR_NOT_FOUND, "you have no result %lld with a job: `hone list` shows them",
+                  (long long)result);
+    return json_incref(json_array_get(rows, 0));
+}
+
 const char *job_state_after(enum error_code code)
 {
     return !code ? "done" : code == ERR_CANCELLED ? "cancelled" : "failed";

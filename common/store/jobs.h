@@ -28,6 +28,8 @@ bool store_add_job(struct store *store, const struct submission *submission, int
 bool store_find_once(struct store *store, int64_t owner, const char *once, double seconds, int64_t *id,
                      struct error *err);
 bool store_load_job(struct store *store, int64_t id, struct stored_job *out, struct error *err);
+/* {"job", "target", "problem"} of one of the owner's results; "target" is a hash. */
+json_t *store_result_place(struct store *store, int64_t owner, int64_t result, struct error *err);
 /* "done" for ERR_NONE, else "cancelled" or "failed". */
 const char *job_state_after(enum error_code code);
 /* `failure` is NULL for a job that is done. */

@@ -1,15 +1,18 @@
 /* Finds what to serve for a kernel, target and problem, or why there is nothing. The caller's own result goes
  * before a published one. Whether an offer fits the caller's job is for the client, which has that job. */
-#include "common/base/sort.h"
+#include "common/store/nearest.h"
 #include "common/store/packed.h"
 #include "common/store/queries.h"
-#include "common/store/results.h"
+#include "common/store/reports.h"
 #include "common/store/sql.h"
 #include "common/store/unexamined.h"
 
 #include <math.h>
 
 enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_DOCUMENTS = 256 };
+/* Of the nearest results, only these come with their any-size variants, each of which has a binary. */
+enum { MAX_GUARDED_OFFERS = 2 };
+enum { MAX_NEIGHBOURS_EACH = 1 << 13 };
 /* For all the kernels of one call. The bytes leave room under the limit on a message. */
 enum { MAX_NEIGHBOURS = 1 << 16, MAX_SERVED_BYTES = 120 << 20 };
 /* Enough for most results' variants, so that the reply need not be moved as it grows. */
@@ -21,7 +24,7 @@ struct wanted {
     const struct query *query;
     const char *key, *shape, *target;
     const json_t *json, *problem;
-    int64_t most_neighbours;
+    size_t most_neighbours;
     size_t *served_bytes;
 };
 
@@ -50,7 +53,9 @@ enum {
     COLUMN_BITS,
     COLUMN_RANK,
     COLUMN_FOR_RELEASE,
-    COLUMN_IS_LAST
+    COLUMN_IS_LAST,
+    COLUMN_ANY_SIZE,
+    COLUMN_IS_WITHDRAWN
 };
 
 static bool takes_overrides(const struct query *query)
@@ -79,8 +84,10 @@ static json_t *details_of(const struct rows *rows)
 {
     /* Most are empty, and starting the parser is most of its cost. */
     bool is_empty = str_eq(row_text(rows, COLUMN_OVERRIDES), "{}");
-    return JSON("{s:o, s:o}", "overrides", is_empty ? json_object() : row_json(rows, COLUMN_OVERRIDES),
-                "bits", json_from_text(row_text(rows, COLUMN_BITS)));
+    return JSON("{s:o, s:o, s:I, s:b}", "overrides",
+                is_empty ? json_object() : row_json(rows, COLUMN_OVERRIDES), "bits",
+                json_from_text(row_text(rows, COLUMN_BITS)), "rank", (json_int_t)row_int(rows, COLUMN_RANK),
+                "any_size", (int)row_int(rows, COLUMN_ANY_SIZE));
 }
 
 static json_t *listed_variant(const struct rows *rows)
@@ -92,9 +99,30 @@ static json_t *listed_variant(const struct rows *rows)
     return variant;
 }
 
-/* Into the attachment if the caller takes one, and otherwise as JSON, without binaries. With `plain`, only
- * the variants that assume nothing. */
-static bool add_variants(const struct wanted *wanted, int64_t result, bool plain, json_t *offer,
+/* Which of a result's variants an offer has. The SQL has these numbers. */
+enum offered { OFFER_ALL = 0, OFFER_PLAIN = 1, OFFER_PLAIN_AND_ANY_SIZE = 2 };
+
+/* SQL expressions on the variant `v` of the result `r`. A plain one can be launched without a guard. */
+#define IS_PLAIN "(v.assumptions = '[]' AND NOT instr(v.overrides, '\"args\":'))"
+#define IS_FOR_OTHER_SIZES "(v.any_size AND NOT instr(v.assumptions, '\"kind\":\"launch\"'))"
+#define FAILED_SOMEWHERE                                                                              \
+    "EXISTS (SELECT 1 FROM trial x CROSS JOIN study s ON s.id = x.study_id WHERE x.config = v.config" \
+    " AND x.outcome IN ('wrong', 'crashed') AND s.kernel_id = r.kernel_id AND s.target_id = r.target_id)"
+
+/* Where its variants were raced, for a caller that may run them at other sizes. */
+static bool add_ranking(const struct wanted *wanted, int64_t result, json_t *offer, struct error *err)
+{
+    AUTO_ROWS rows = sql_query(wanted->query->store, "SELECT ranged FROM result WHERE id = ?", "i", result);
+    if (!rows_next(&rows))
+        return rows_ok(&rows, err);
+    json_t *raced = store_raced(wanted->query->store, result, wanted->query->caller, err);
+    if (raced)
+        json_object_update_new(offer, JSON("{s:o, s:o}", "ranged", row_json(&rows, 0), "raced", raced));
+    return raced;
+}
+
+/* Into the attachment if the caller takes one, and otherwise as JSON, without binaries. */
+static bool add_variants(const struct wanted *wanted, int64_t result, enum offered offered, json_t *offer,
                          struct error *err)
 {
     struct buf *attached = wanted->query->attached;
@@ -103,17 +131,21 @@ static bool add_variants(const struct wanted *wanted, int64_t result, bool plain
         wanted->query->store,
         "SELECT config, assumptions, checksum, iif(?5, NULL, source), iif(?3, binary, NULL), launch, "
         "overrides,"
-        " bits, rank, for_release, iif(?4, rank = (SELECT max(rank) FROM variant WHERE result_id = ?1), 0)"
-        " FROM variant WHERE result_id = ?1 AND (NOT ?2 OR assumptions = '[]') ORDER BY rank",
-        "iiiii", result, (int64_t)plain, (int64_t)(attached != NULL), (int64_t)is_released,
-        (int64_t)json_get_bool(wanted->json, "binaries_only"));
+        " v.bits, rank, for_release, iif(?4, rank = (SELECT max(rank) FROM variant WHERE result_id = ?1), 0),"
+        " any_size, " SQL_WHY_WITHDRAWN(
+            "?6") " IS NOT NULL FROM result r JOIN variant v ON v.result_id = r.id"
+                  " WHERE r.id = ?1 AND (NOT ?2 OR " IS_PLAIN " OR (?2 = 2 AND " IS_FOR_OTHER_SIZES
+                  " AND NOT " FAILED_SOMEWHERE "))"
+                  " ORDER BY rank",
+        "iiiiii", result, (int64_t)offered, (int64_t)(attached != NULL), (int64_t)is_released,
+        (int64_t)json_get_bool(wanted->json, "binaries_only"), wanted->query->caller);
     size_t start = attached ? attached->size : 0;
     if (attached)
         buf_reserve(attached, USUAL_BYTES);
     AUTO_JSON *list = json_array();
     struct released_choice choice = {0};
     while (rows_next(&rows)) {
-        if (is_released && !choose_for_release(&choice, &rows)) {
+        if (row_int(&rows, COLUMN_IS_WITHDRAWN) || (is_released && !choose_for_release(&choice, &rows))) {
             if (row_int(&rows, COLUMN_RANK) == 0)
                 json_object_set_new(offer, "speedup", json_null());
             continue;
@@ -129,18 +161,23 @@ static bool add_variants(const struct wanted *wanted, int64_t result, bool plain
         json_object_set_new(offer, "variants_at",
                             JSON("[I, I]", (json_int_t)start, (json_int_t)(attached->size - start)));
     json_object_set(offer, attached ? "details" : "variants", list);
-    return rows_ok(&rows, err);
+    return rows_ok(&rows, err) &&
+           (is_released || json_array_size(list) < 2 || add_ranking(wanted, result, offer, err));
 }
 
-/* Sets the answer's match, and appends the result to its offers. */
-static bool offer(const struct wanted *wanted, json_t *answer, const char *match, int64_t result,
-                  double speedup, json_t *problem, struct error *err)
+/* Sets the answer's match, and appends an offer of the result, which still lacks its variants. */
+static json_t *add_offer(json_t *answer, const char *match, int64_t result, double speedup)
 {
-    json_t *made = JSON("{s:I, s:o, s:O*}", "result", (json_int_t)result, "speedup",
-                        json_from_number(speedup), "problem", problem);
+    json_t *offer = JSON("{s:I, s:o}", "result", (json_int_t)result, "speedup", json_from_number(speedup));
     json_object_set_new(answer, "match", json_string(match));
-    json_array_append_new(json_object_get(answer, "offers"), made);
-    return add_variants(wanted, result, problem != NULL, made, err);
+    json_array_append_new(json_object_get(answer, "offers"), offer);
+    return offer;
+}
+
+static bool offer_all(const struct wanted *wanted, json_t *answer, const char *match, int64_t result,
+                      double speedup, struct error *err)
+{
+    return add_variants(wanted, result, OFFER_ALL, add_offer(answer, match, result, speedup), err);
 }
 
 /* For one owner at a time: an IN would have SQLite build a table, which takes longer than the search. */
@@ -156,7 +193,7 @@ static bool find_exact(const struct wanted *wanted, int64_t owner, json_t *answe
 #undef EXACT
     while (rows_next(&rows)) {
         if (!row_int(&rows, 2) || json_get_bool(wanted->json, "reads_parameters"))
-            return offer(wanted, answer, "exact", row_int(&rows, 0), row_number(&rows, 1), NULL, err);
+            return offer_all(wanted, answer, "exact", row_int(&rows, 0), row_number(&rows, 1), err);
         json_object_set_new(answer, "reason",
                             json_string("a faster result is kept for callers that read the "
                                         "parameters which the host sees"));
@@ -164,76 +201,42 @@ static bool find_exact(const struct wanted *wanted, int64_t owner, json_t *answe
     return rows_ok(&rows, err);
 }
 
-/* In log space. INFINITY between problems that do not have the same names. */
-static double distance(const json_t *a, const json_t *b)
-{
-    if (json_object_size(a) != json_object_size(b))
-        return INFINITY;
-    double sum = 0;
-    const char *name;
-    json_t *value;
-    json_object_foreach ((json_t *)a, name, value) {
-        if (!json_is_number(json_object_get(b, name)))
-            return INFINITY;
-        double x = json_number_value(value), y = json_get_number(b, name);
-        /* asinh is the logarithm, but for a constant, from about 2 up, and takes zero and negatives too. */
-        sum += pow(x > 0 && y > 0 ? log(x / y) : asinh(x) - asinh(y), 2);
-    }
-    return sum;
-}
-
-struct neighbour {
-    int64_t id;
-    double distance;
-    json_t *problem;
-};
-
-static int nearer_first(const void *left, const void *right)
-{
-    const struct neighbour *a = left, *b = right;
-    return a->distance != b->distance ? ORDER(a->distance, b->distance) : ORDER(b->id, a->id);
-}
-
-static bool offer_if_sound(const struct wanted *wanted, const struct neighbour *neighbour, json_t *seen,
+/* `seen` has the plain configs that were offered already. */
+static bool offer_if_sound(const struct wanted *wanted, int64_t result, bool with_any_size, json_t *seen,
                            json_t *answer, struct error *err)
 {
-    AUTO_ROWS rows = sql_query(
-        wanted->query->store,
-        "SELECT v.config, EXISTS (SELECT 1 FROM study s JOIN trial x ON x.study_id = s.id"
-        "  WHERE x.config = v.config AND s.kernel_id = r.kernel_id AND s.target_id = r.target_id"
-        "  AND x.outcome IN ('wrong', 'crashed'))"
-        " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ? AND v.assumptions = '[]'"
-        " ORDER BY v.rank LIMIT 1",
-        "i", neighbour->id);
-    if (!rows_next(&rows) || row_int(&rows, 1) || json_object_get(seen, row_text(&rows, 0)))
+    AUTO_ROWS rows =
+        sql_query(wanted->query->store,
+                  "SELECT v.config, " FAILED_SOMEWHERE ", r.problem, r.breadth"
+                  " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ?1 AND " IS_PLAIN
+                  " AND " SQL_WHY_WITHDRAWN("?2") " IS NULL ORDER BY v.rank LIMIT 1",
+                  "ii", result, wanted->query->caller);
+    if (!rows_next(&rows) || row_int(&rows, 1))
         return rows_ok(&rows, err);
+    with_any_size = with_any_size && row_int(&rows, 3);
+    if (!with_any_size && json_object_get(seen, row_text(&rows, 0)))
+        return true;
     json_object_set_new(seen, row_text(&rows, 0), json_true());
-    return offer(wanted, answer, "nearest", neighbour->id, NAN, neighbour->problem, err);
+    json_t *offer = add_offer(answer, "nearest", result, NAN);
+    json_object_set_new(offer, "problem", row_json(&rows, 2));
+    return add_variants(wanted, result, with_any_size ? OFFER_PLAIN_AND_ANY_SIZE : OFFER_PLAIN, offer, err);
 }
 
 static bool find_nearest(const struct wanted *wanted, json_t *answer, struct error *err)
 {
-    AUTO_ROWS rows = sql_query(
-        wanted->query->store,
-        "SELECT id, problem FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET
-        " AND shape = ?4 AND NOT reads_parameters AND NOT withheld LIMIT ?5",
-        "sissi", wanted->key, wanted->query->caller, wanted->target, wanted->shape, wanted->most_neighbours);
-    AUTO_JSON *problems = json_array(), *seen = json_object();
-    AUTO(free) struct neighbour *neighbours = NULL;
-    size_t count = 0;
-    while (rows_next(&rows)) {
-        json_t *problem = row_json(&rows, 1);
-        json_array_append_new(problems, problem);
-        PUSH(neighbours, count) =
-            (struct neighbour){row_int(&rows, 0), distance(wanted->problem, problem), problem};
-    }
-    if (count)
-        qsort(neighbours, count, sizeof *neighbours, nearer_first);
-    for (size_t i = 0; i < count && isfinite(neighbours[i].distance) && json_object_size(seen) < MAX_OFFERS;
-         i++)
-        if (!offer_if_sound(wanted, &neighbours[i], seen, answer, err))
+    struct nearest_question question = {wanted->query->caller, wanted->key,     wanted->shape,
+                                        wanted->target,        wanted->problem, wanted->most_neighbours};
+    struct neighbours neighbours;
+    if (!store_find_nearest(wanted->query->store, &question, &neighbours, err))
+        return false;
+    bool is_guarded = takes_overrides(wanted->query) && json_get_bool(wanted->json, "guarded");
+    const json_t *offers = json_object_get(answer, "offers");
+    AUTO_JSON *seen = json_object();
+    for (size_t i = 0; i < neighbours.count && json_array_size(offers) < MAX_OFFERS; i++)
+        if (!offer_if_sound(wanted, neighbours.at[i].id,
+                            is_guarded && json_array_size(offers) < MAX_GUARDED_OFFERS, seen, answer, err))
             return false;
-    return rows_ok(&rows, err);
+    return true;
 }
 
 static bool find_borrowed(const struct wanted *wanted, json_t *answer, struct error *err)
@@ -251,7 +254,7 @@ static bool find_borrowed(const struct wanted *wanted, json_t *answer, struct er
     AUTO(free) char *reason = str_format(
         "the driver changed: tuned under %s, and not yet checked under this one", row_text(&rows, 1));
     json_object_set_new(answer, "reason", json_from_text(reason));
-    return offer(wanted, answer, "borrowed", row_int(&rows, 0), NAN, NULL, err);
+    return offer_all(wanted, answer, "borrowed", row_int(&rows, 0), NAN, err);
 }
 
 /* The result that comes closest tells best what is different. */
@@ -292,7 +295,7 @@ static bool answer_one(const struct query *query, size_t index, size_t *served_b
                             json_get_text(json, "target"),
                             json,
                             json_object_get(json, "problem"),
-                            (int64_t)(MAX_NEIGHBOURS / json_array_size(kernels)),
+                            MIN(MAX_NEIGHBOURS_EACH, MAX_NEIGHBOURS / json_array_size(kernels)),
                             served_bytes};
     if (!wanted.key || !wanted.shape || !wanted.target || !json_is_object(wanted.problem))
         return FAIL(err, ERR_USAGE, "each kernel needs a key, a shape, a target and a problem");
@@ -325,23 +328,15 @@ json_t *query_lookup(const struct query *query, struct error *err)
     return JSON("{s:O}", "answers", answers);
 }
 
-/* For the layer, which has a kernel's source and launches, but not its job. Its program did not ask for hone,
- * so it gets only drop-ins. A published one is left out where a lookup would find the caller's own in its
- * place. */
+/* For the layer of hone 0.1, which has a kernel's source and launches, but not its job. Its program did not
+ * ask for hone, so it gets only drop-ins. A published one is left out where a lookup would find the caller's
+ * own in its place. */
 json_t *query_documents(const struct query *query, struct error *err)
 {
-    const char *key = json_get_text(query->parameters, "key");
-    const char *target = json_get_text(query->parameters, "target");
-    const json_t *tolerance = json_object_get(query->parameters, "tolerance");
-    if (tolerance && !json_is_null(tolerance) &&
-        !(json_is_number(tolerance) && json_number_value(tolerance) >= 0)) {
-        error_set(err, ERR_USAGE, "tolerance: must be a number from 0 up");
+    const char *key, *target;
+    double tolerance;
+    if (!query_read_kernel(query, &key, &target, &tolerance, err))
         return NULL;
-    }
-    if (!key || !target) {
-        error_set(err, ERR_USAGE, "parameters: a key and a target are needed");
-        return NULL;
-    }
     json_t *results = sql_objects(
         query->store, err,
         "SELECT j.document AS 'job:json', r.problem AS 'problem:json', r.id AS result, r.bits"
@@ -351,6 +346,6 @@ json_t *query_documents(const struct query *query, struct error *err)
         "  WHERE (own.key, own.owner, own.target_id, own.problem, own.reads_parameters, own.shape)"
         "  = (?1, ?2, r.target_id, r.problem, 0, r.shape) AND NOT own.withheld))"
         " ORDER BY r.owner DESC, r.id DESC LIMIT ?4",
-        "sisid", key, query->caller, target, (int64_t)MAX_DOCUMENTS, json_number_value(tolerance));
+        "sisid", key, query->caller, target, (int64_t)MAX_DOCUMENTS, tolerance);
     return results ? JSON("{s:o}", "results", results) : NULL;
 }

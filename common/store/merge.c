@@ -6,8 +6,6 @@
 #include "common/store/trials.h"
 #include "common/store/unexamined.h"
 
-#include <math.h>
-
 /* One kernel, target and problem, as ?1 to ?3. */
 #define PLACE "kernel_id = ?1 AND target_id = ?2 AND problem = ?3"
 #define PLACE_VALUES(study) (study)->kernel_id, (study)->target_id, (study)->problem
@@ -44,11 +42,6 @@ bool store_merge_study(struct store *store, struct imported_study *study, struct
                    "iijs", PLACE_VALUES(study), fingerprint.hex);
 }
 
-static double number_or_nan(const json_t *object, const char *key)
-{
-    return json_is_number(json_object_get(object, key)) ? json_get_number(object, key) : NAN;
-}
-
 static enum bits bits_in(const json_t *object)
 {
     return bits_from_name(json_get_text(object, "bits"));
@@ -71,12 +64,13 @@ bool store_merge_trial(struct store *store, const struct imported_study *study, 
                  " ON CONFLICT DO UPDATE SET (" TRIAL_FIELDS ") = (" TRIAL_VALUES ")"
                  " WHERE imported AND " TRIAL_RANK("excluded") " > " TRIAL_RANK("trial"),
                  "ijissddiddsjsdds", study->study_id, json_object_get(trial, "config"), study->job_id,
-                 json_get_text(trial, "stage"), json_get_text(trial, "outcome"), number_or_nan(trial, "ms"),
-                 number_or_nan(trial, "spread"), json_get_int(trial, "runs"),
-                 number_or_nan(trial, "build_ms"), number_or_nan(trial, "limit_s"),
-                 json_get_text(trial, "code"), json_is_object(resources) ? resources : NULL,
-                 json_get_text(trial, "detail"), json_get_number(trial, "elapsed_s"),
-                 json_get_number(trial, "ended_at"), bits_name(bits_in(trial))))
+                 json_get_text(trial, "stage"), json_get_text(trial, "outcome"),
+                 json_get_number_or_nan(trial, "ms"), json_get_number_or_nan(trial, "spread"),
+                 json_get_int(trial, "runs"), json_get_number_or_nan(trial, "build_ms"),
+                 json_get_number_or_nan(trial, "limit_s"), json_get_text(trial, "code"),
+                 json_is_object(resources) ? resources : NULL, json_get_text(trial, "detail"),
+                 json_get_number(trial, "elapsed_s"), json_get_number(trial, "ended_at"),
+                 bits_name(bits_in(trial))))
         return false;
     *stored += sqlite3_changes(store->db);
     return true;
@@ -103,6 +97,10 @@ static bool put_result(struct store *store, const struct imported_study *study, 
         .bits = bits_in(result),
         .drop_in = json_get_bool(result, "drop_in"),
         .tolerance = json_get_number(result, "tolerance"),
+        .unfinished = json_get_bool(result, "unfinished"),
+        .is_silent = json_get_bool(result, "silent"),
+        .ranged = json_object_get(result, "ranged"),
+        .raced = json_object_get(result, "raced"),
     };
     for (size_t i = 0; i < row.variant_count; i++) {
         const json_t *variant = json_array_get(variants, i);
@@ -111,8 +109,9 @@ static bool put_result(struct store *store, const struct imported_study *study, 
         row.variants[i] = (struct variant_row){
             json_object_get(variant, "config"),     json_object_get(variant, "assumptions"),
             json_object_get(variant, "launch"),     (char *)json_get_text(variant, "source"),
-            binaries[i].size ? &binaries[i] : NULL, number_or_nan(variant, "load_ms"),
-            json_object_get(variant, "overrides"),  bits_in(variant)};
+            binaries[i].size ? &binaries[i] : NULL, json_get_number_or_nan(variant, "load_ms"),
+            json_object_get(variant, "overrides"),  bits_in(variant),
+            json_get_bool(variant, "any_size")};
     }
     /* Only a result that has been examined says whether it is a drop-in. */
     bool is_examined = json_object_get(result, "drop_in");

@@ -32,3 +32,12 @@ bool packed_read(struct buf *rest, struct packed *out)
     }
     return true;
 }
+
+struct buf packed_slice(const json_t *place, const struct buf *attached)
+{
+    size_t at = json_integer_value(json_array_get(place, 0)),
+           size = json_integer_value(json_array_get(place, 1));
+    return attached && size && at <= attached->size && size <= attached->size - at
+               ? (struct buf){attached->data + at, size}
+               : (struct buf){0};
+}

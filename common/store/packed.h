@@ -2,7 +2,7 @@
  * parses and escapes nothing. schema/org.hone.varlink gives the layout. */
 #pragma once
 
-#include "common/base/buf.h"
+#include "common/base/json.h"
 
 enum packed_part { PART_CONFIG, PART_ASSUMPTIONS, PART_CHECKSUM, PART_SOURCE, PART_BINARY, PART_COUNT };
 
@@ -15,3 +15,6 @@ size_t packed_size(const struct packed *variant);
 void packed_write(const struct packed *variant, struct buf *out);
 /* Takes one variant off the front of `rest`, which borrows its bytes too. False if that is cut short. */
 bool packed_read(struct buf *rest, struct packed *out);
+
+/* The part of an attachment that `place`, [offset, size], names. Empty if that lies outside it. */
+struct buf packed_slice(const json_t *place, const struct buf *attached);

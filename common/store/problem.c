@@ -35,8 +35,8 @@ double problem_distance(const char *a, const char *b)
 
 double problem_scale(const char *problem)
 {
-    double sum = 0;
+    double product = 1;
     while (strchr(problem, ':'))
-        sum += asinh(next_value(&problem));
-    return sum;
+        product = fmin(1e300, product * fmax(1, next_value(&problem)));
+    return product;
 }

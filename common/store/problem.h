@@ -2,11 +2,9 @@
  */
 #pragma once
 
-#include <stddef.h>
-
 /* The sum of the squared differences of their values' logarithms. INFINITY if their names differ. */
 double problem_distance(const char *a, const char *b);
 
-/* One number by which problems are indexed. Two problems of `n` names whose scales differ by `d` are at a
- * distance of at least d * d / n. */
+/* The product of its values from 1 up, by which the schema indexes results. If the logarithms of two
+ * problems' scales differ by `d`, and they have `n` names, their distance is at least d * d / n. */
 double problem_scale(const char *problem);

@@ -18,6 +18,10 @@ query_answer *query_find(const char *method);
 /* Answers from one state of the database, whatever is committed meanwhile. */
 json_t *query_run(query_answer *answer, const struct query *query, struct error *err);
 
-query_answer query_lookup, query_documents;
+/* The parameters that Variants and Documents share. */
+bool query_read_kernel(const struct query *query, const char **key, const char **target, double *tolerance,
+                       struct error *err);
+
+query_answer query_lookup, query_variants, query_documents;
 query_answer query_jobs, query_list, query_show, query_studies, query_trials, query_submission,
     query_download;

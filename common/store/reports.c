@@ -26,13 +26,16 @@ static bool add_withdrawal(struct store *store, int64_t owner, const json_t *row
 {
     return sql_run(store, err,
                    "INSERT OR IGNORE INTO withdrawal (owner, key, target_id, config, reason)"
-                   " SELECT ?1, r.key, r.target_id, v.config, ?4" REPORTED_VARIANT,
-                   "iiis", owner, json_get_int(row, "result"), json_get_int(row, "rank"),
-                   json_get_text(row, "reason"));
+                   " SELECT ?1, r.key, r.target_id, v.config, substr(?4, 1, ?5)" REPORTED_VARIANT,
+                   "iiisi", owner, json_get_int(row, "result"), json_get_int(row, "rank"),
+                   json_get_text(row, "reason"), (int64_t)REPORT_MAX_REASON_LENGTH);
 }
 
 static bool add_memo(struct store *store, int64_t owner, const json_t *row, struct error *err)
 {
+    if (!json_is_object(json_object_get(row, "memo")))
+        return sql_run(store, err, "DELETE FROM memo WHERE owner = ? AND key = ? AND target = ?", "iss",
+                       owner, json_get_text(row, "key"), json_get_text(row, "target"));
     return sql_run(store, err,
                    "INSERT OR REPLACE INTO memo (owner, key, target, kernel, notes) VALUES (?, ?, ?, ?, ?)",
                    "isssJ", owner, json_get_text(row, "key"), json_get_text(row, "target"),
@@ -59,6 +62,14 @@ bool store_report(struct store *store, int64_t owner, const json_t *report, stru
                    "DELETE FROM memo WHERE id IN"
                    " (SELECT id FROM memo WHERE owner = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
                    "ii", owner, (int64_t)REPORT_MAX_MEMOS);
+}
+
+json_t *store_raced(struct store *store, int64_t result, int64_t caller, struct error *err)
+{
+    return sql_objects(store, err,
+                       "SELECT class AS 'class:json', rank, speedup, watcher <> -1 AS 'watched:bool'"
+                       " FROM raced WHERE result_id = ? AND (watcher = -1 OR watcher = ?) ORDER BY id",
+                       "ii", result, caller);
 }
 
 json_t *store_withdrawn_configs(struct store *store, const struct result_key *key, struct error *err)

@@ -49,21 +49,22 @@ static bool put_variant(struct store *store, int64_t result_id, size_t rank,
         variant->load_ms, checksum.hex, variant->source, variant->binary, (int64_t)variant->any_size);
 }
 
-static bool put_raced(struct store *store, int64_t result_id, const json_t *row, struct error *err)
+static bool put_raced(struct store *store, int64_t owner, int64_t result_id, const json_t *row,
+                      struct error *err)
 {
     return sql_run(store, err,
-                   "INSERT INTO raced (result_id, watcher, class, rank, speedup) VALUES (?, -1, ?, ?, ?)"
+                   "INSERT INTO raced (result_id, watcher, class, rank, speedup) VALUES (?, ?, ?, ?, ?)"
                    " ON CONFLICT DO UPDATE SET speedup = min(speedup, excluded.speedup)",
-                   "ijid", result_id, json_object_get(row, "class"), json_get_int(row, "rank"),
-                   json_get_number(row, "speedup"));
+                   "iijid", result_id, json_get_bool(row, "watched") ? owner : OWNER_EVERYONE,
+                   json_object_get(row, "class"), json_get_int(row, "rank"), json_get_number(row, "speedup"));
 }
 
 static bool index_result(struct store *store, int64_t id, struct error *err)
 {
     return sql_run(store, err,
-                   "UPDATE result SET scale = problem_scale(problem), global = " SQL_BASELINE_GLOBAL ","
+                   "UPDATE result SET global = " SQL_BASELINE_GLOBAL ","
                    " breadth = (SELECT count(DISTINCT class) FROM raced JOIN variant USING (result_id, rank)"
-                   "  WHERE result_id = ?1 AND any_size AND speedup > 1) WHERE id = ?1",
+                   "  WHERE result_id = ?1 AND watcher = -1 AND any_size AND speedup > 1) WHERE id = ?1",
                    "i", id);
 }
 
@@ -87,7 +88,7 @@ bool store_put_result(struct store *store, const struct result_row *result, stru
         if (!put_variant(store, id, rank, &result->variants[rank], err))
             return false;
     for (size_t i = 0; i < json_array_size(result->raced); i++)
-        if (!put_raced(store, id, json_array_get(result->raced, i), err))
+        if (!put_raced(store, result->key.owner, id, json_array_get(result->raced, i), err))
             return false;
     return index_result(store, id, err);
 }

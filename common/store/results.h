@@ -5,6 +5,7 @@
 #include "common/store/store.h"
 
 enum { RESULT_MAX_VARIANTS = 8 };
+enum { KERNEL_MAX_RESULTS = 16 }; /* that the Variants method gives */
 
 struct result_key {
     int64_t owner;

@@ -15,9 +15,25 @@ static bool drop_unused_sources(struct store *store, struct error *err)
                    "DELETE FROM source WHERE NOT EXISTS (SELECT 1 FROM job WHERE source_id = source.id)", "");
 }
 
+#define SELECTION "inss", selection->owner, selection->result_id, selection->kernel, selection->key
+
+/* A withdrawal goes only with its whole kernel, since it holds for that kernel's other results too. */
+static bool forget_reports(struct store *store, const struct selection *selection, struct error *err)
+{
+    return sql_run(store, err,
+                   "DELETE FROM memo WHERE owner = ?1 AND (?3 IS NULL OR kernel = ?3) AND (?4 IS NULL OR key "
+                   "= ?4)"
+                   " AND (?2 IS NULL OR (key, target) IN (SELECT r.key, t.hash FROM result r"
+                   "  JOIN target t ON t.id = r.target_id WHERE r.id = ?2 AND r.owner = ?1))",
+                   SELECTION) &&
+           sql_run(store, err,
+                   "DELETE FROM withdrawal WHERE owner = ?1 AND ?2 IS NULL"
+                   " AND key IN (SELECT key FROM kernel WHERE id IN " SELECTED_KERNELS ")",
+                   SELECTION);
+}
+
 bool store_forget(struct store *store, const struct selection *selection, int64_t *count, struct error *err)
 {
-#define SELECTION "inss", selection->owner, selection->result_id, selection->kernel, selection->key
     int64_t busy;
     if (!sql_int(store, &busy, err,
                  "SELECT id FROM job WHERE state = 'queued' AND kernel_id IN " OWN_KERNELS
@@ -27,7 +43,8 @@ bool store_forget(struct store *store, const struct selection *selection, int64_
     if (busy)
         return FAIL(err, ERR_FAILED, "job %lld is still tuning that kernel: cancel it first",
                     (long long)busy);
-    if (!sql_run(store, err,
+    if (!forget_reports(store, selection, err) ||
+        !sql_run(store, err,
                  "DELETE FROM study WHERE kernel_id IN " OWN_KERNELS
                  " AND (?2 IS NULL OR (kernel_id, target_id, problem)"
                  " IN (SELECT kernel_id, target_id, problem FROM result WHERE id = ?2 AND owner = ?1))",
@@ -42,7 +59,6 @@ bool store_forget(struct store *store, const struct selection *selection, int64_
                    "DELETE FROM job WHERE ?2 IS NULL AND kernel_id IN " OWN_KERNELS " AND " UNUSED_JOB,
                    SELECTION) &&
            drop_unused_sources(store, err);
-#undef SELECTION
 }
 
 /* Gives 0 for a result that has no job. */
@@ -77,11 +93,27 @@ json_t *store_result_data(struct store *store, int64_t result_id, struct error *
         "i", result_id);
 }
 
+/* The tuning's race, and the withdrawals of the result's owner: what was wrong for them is wrong for all. */
+static bool publish_findings(struct store *store, int64_t result_id, int64_t copy_id, struct error *err)
+{
+    return sql_run(store, err,
+                   "INSERT INTO raced (result_id, watcher, class, rank, speedup)"
+                   " SELECT ?, watcher, class, rank, speedup FROM raced WHERE result_id = ? AND watcher = -1",
+                   "ii", copy_id, result_id) &&
+           sql_run(store, err,
+                   "INSERT OR IGNORE INTO withdrawal (owner, key, target_id, config, reason)"
+                   " SELECT -1, key, target_id, config, reason FROM result JOIN withdrawal USING (owner, "
+                   "key, target_id)"
+                   " WHERE id = ?",
+                   "i", result_id);
+}
+
 bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, struct error *err)
 {
 #define COPIED                                                                                            \
     "key, target_id, problem, reads_parameters, shape, kernel_id, baseline_ms, baseline_spread, best_ms," \
-    " best_spread, changes, confirmed_at, imported, bits, drop_in, tolerance, unexamined, withheld"
+    " best_spread, changes, confirmed_at, imported, bits, drop_in, tolerance, unexamined, withheld,"      \
+    " unfinished, silent, ranged, global, breadth"
     int64_t job_id;
     if (!publish_job(store, result_id, &job_id, err) ||
         !sql_run(store, err,
@@ -94,12 +126,14 @@ bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, str
     if (!sqlite3_changes(store->db))
         return FAIL(err, ERR_NOT_FOUND, "there is no unpublished result %lld", (long long)result_id);
     *copy_id = sqlite3_last_insert_rowid(store->db);
-#define COPIED \
-    "rank, config, assumptions, overrides, bits, for_release, launch, load_ms, checksum, source, binary"
+#define COPIED                                                                                             \
+    "rank, config, assumptions, overrides, bits, for_release, launch, load_ms, checksum, source, binary, " \
+    "any_size"
     return sql_run(store, err,
                    "INSERT INTO variant (result_id, " COPIED ") SELECT ?, " COPIED
                    " FROM variant WHERE result_id = ?",
-                   "ii", *copy_id, result_id);
+                   "ii", *copy_id, result_id) &&
+           publish_findings(store, result_id, *copy_id, err);
 #undef COPIED
 }
 

@@ -5,6 +5,9 @@
 
 #include "common/job/launch.h"
 
+/* Starts the parameters of a captured job that stand for a work-group size which the program gave. */
+#define LOCAL_PARAMETER "HONE_LOCAL_"
+
 /* [{"id", "bytes"}] for the specialization constants among the parameters; empty for OpenCL C. */
 json_t *job_constants(const struct job *job, const struct scope *scope, struct error *err);
 

@@ -1,9 +1,10 @@
 #include "daemon/server/bundles.h"
 
 #include "common/base/text.h"
-#include "common/store/results.h"
+#include "common/store/reports.h"
 #include "common/store/trials.h"
 #include "common/wire/bundle.h"
+#include "daemon/server/forms.h"
 #include "daemon/tuning/choices.h"
 
 #include <math.h>
@@ -17,28 +18,6 @@ void bundle_contents_clear(struct bundle_contents *contents)
     free(contents->jobs);
     free(contents->studies);
     *contents = (struct bundle_contents){0};
-}
-
-/* `format` is json_unpack's, followed only by the keys. */
-static bool has_form(const json_t *json, struct error *err, const char *format, ...)
-{
-    json_error_t slip;
-    va_list keys;
-    va_start(keys, format);
-    int status = json_vunpack_ex((json_t *)json, &slip, JSON_VALIDATE_ONLY, format, keys);
-    va_end(keys);
-    return status == 0 || FAIL(err, ERR_USAGE, "%s", slip.text);
-}
-
-typedef bool check_item(const json_t *item, struct error *err);
-
-static bool check_each(const json_t *parent, const char *key, check_item *check, struct error *err)
-{
-    const json_t *list = json_object_get(parent, key);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (!check(json_array_get(list, i), err))
-            return FAIL_AT(err, "%s[%zu]", key, i);
-    return true;
 }
 
 static bool check_knob(const json_t *knob, struct error *err)
@@ -66,6 +45,10 @@ static bool check_assumption(const json_t *assumption, struct error *err)
         return has_form(assumption, err, "{s:s, s:s}", "arg", "bytes");
     if (str_eq(kind, "launch"))
         return has_form(assumption, err, "{s:s, s:[I]}", "kind", "global");
+    if (str_eq(kind, "holds"))
+        return has_form(assumption, err, "{s:s}", "test");
+    if (str_eq(kind, "aligned"))
+        return has_form(assumption, err, "{s:[s], s:I}", "args", "bytes");
     return has_form(assumption, err, "{s:s, s:[s]}", "kind", "args");
 }
 
@@ -73,7 +56,7 @@ static bool check_variant(const json_t *variant, struct error *err)
 {
     if (!has_form(variant, err, "{s:{}, s:[], s:{s:{}, s:s, s:[I]}}", "config", "assumptions", "launch",
                   "config", "options", "global") ||
-        !has_form(variant, err, "{s?{}}", "overrides") ||
+        !has_form(variant, err, "{s?{}, s?b}", "overrides", "any_size") ||
         !check_each(variant, "assumptions", check_assumption, err))
         return false;
     const char *hex = json_get_text(variant, "binary");
@@ -94,8 +77,9 @@ static bool check_result(const json_t *result, struct error *err)
     if (!has_form(result, err, "{s:b, s:s, s:F, s:F, s:F, s:F, s:F, s:[], s:[]}", "reads_parameters", "shape",
                   "baseline_ms", "baseline_spread", "best_ms", "best_spread", "confirmed_at", "changes",
                   "variants") ||
-        !has_form(result, err, "{s?b, s?F}", "drop_in", "tolerance") ||
-        !check_each(result, "changes", check_change, err) ||
+        !has_form(result, err, "{s?b, s?F, s?b, s?b, s?[], s?[]}", "drop_in", "tolerance", "unfinished",
+                  "silent", "ranged", "raced") ||
+        !check_each(result, "raced", check_raced, err) || !check_each(result, "changes", check_change, err) ||
         !check_each(result, "variants", check_variant, err))
         return false;
     if (!isnormal(json_get_number(result, "baseline_ms") / json_get_number(result, "best_ms")) ||
@@ -156,6 +140,25 @@ static bool add_job(struct bundle_contents *contents, const struct submission *s
     return job_validate(job, err) && choices_read(sent->settings, job, &(struct choices){0}, err);
 }
 
+/* What check_result cannot tell without the job. */
+static bool check_ranking(const json_t *result, const struct job *job, struct error *err)
+{
+    const json_t *ranged = json_object_get(result, "ranged"), *raced = json_object_get(result, "raced");
+    for (size_t i = 0; i < json_array_size(ranged); i++) {
+        size_t arg = json_integer_value(json_array_get(ranged, i));
+        if (!json_is_integer(json_array_get(ranged, i)) || arg >= job->arg_count ||
+            !arg_is_integer(&job->args[arg]))
+            return FAIL(err, ERR_USAGE, "ranged[%zu]: must be the position of an integer argument", i);
+    }
+    if (json_array_size(raced) > REPORT_MAX_RACED + (size_t)JOB_MAX_SAMPLES * RESULT_MAX_VARIANTS)
+        return FAIL(err, ERR_USAGE, "raced: has more rows than a result keeps");
+    for (size_t i = 0; i < json_array_size(raced); i++)
+        if ((size_t)json_get_int(json_array_get(raced, i), "rank") >=
+            json_array_size(json_object_get(result, "variants")))
+            return FAIL(err, ERR_USAGE, "raced[%zu]: its rank is that of no variant", i);
+    return true;
+}
+
 /* The bundle's own keys are never stored. They show that its variants were made from this very job. */
 static bool add_study(struct bundle_contents *contents, const json_t *study, const struct submission *sent,
                       const struct job *job, struct error *err)
@@ -171,6 +174,9 @@ static bool add_study(struct bundle_contents *contents, const json_t *study, con
         matches &= str_eq(json_get_text(json_array_get(bundled.results, i), "shape"), job->shape.hex);
     if (!matches)
         return FAIL(err, ERR_USAGE, "its job is not the one that was tuned: " CHANGED);
+    for (size_t i = 0; i < json_array_size(bundled.results); i++)
+        if (!check_ranking(json_array_get(bundled.results, i), job, err))
+            return FAIL_AT(err, "results[%zu]", i);
     if (!job_validate_problem(job, bundled.imported.problem, err))
         return false;
     target_from_json(json_object_get(study, "target"), &bundled.imported.target);

@@ -2,6 +2,7 @@
 #include "daemon/runtime/db.h"
 #include "daemon/server/methods.h"
 #include "daemon/tuning/queue.h"
+#include "daemon/tuning/upgrade.h"
 
 #define PROGRESS_SECONDS 0.25
 
@@ -14,6 +15,16 @@ static json_t *object_or_empty(json_t *object)
         if (!json_is_null(value))
             json_object_set(kept, key, value);
     return kept;
+}
+
+static bool submit_for(const struct call *call, const struct submission *submission, bool once, int64_t *id,
+                       json_t *missing, struct error *err)
+{
+    lock_take(&call->peer->caller->pool);
+    bool ok = (!stop_requested || FAIL(err, ERR_FAILED, "the daemon is stopping")) &&
+              queue_submit(submission, once, id, missing, err);
+    lock_give(&call->peer->caller->pool);
+    return ok;
 }
 
 json_t *method_submit(const struct call *call, struct error *err)
@@ -31,11 +42,47 @@ json_t *method_submit(const struct call *call, struct error *err)
     AUTO_JSON *missing = json_array();
     struct submission submission = {call->peer->uid, name ? name : "job", document, files, data, settings};
     int64_t id;
-    lock_take(&call->peer->caller->pool);
-    bool ok = (!stop_requested || FAIL(err, ERR_FAILED, "the daemon is stopping")) &&
-              queue_submit(&submission, json_get_bool(call->parameters, "once"), &id, missing, err);
-    lock_give(&call->peer->caller->pool);
+    bool ok = submit_for(call, &submission, json_get_bool(call->parameters, "once"), &id, missing, err);
     return ok ? JSON("{s:o*, s:O}", "id", id ? json_integer(id) : NULL, "missing", missing) : NULL;
+}
+
+/* Of the old settings, only those that say how to search: the rest chose other targets, problems or configs.
+ */
+static json_t *settings_to_continue(const json_t *old, const json_t *parameters, const json_t *place)
+{
+    static const char *const kept[] = {"seconds", "trials", "strategy", "seed"};
+    json_t *settings = JSON("{s:O, s:[O], s:s}", "device", json_object_get(place, "target"), "problems",
+                            json_object_get(place, "problem"), "cause", "going on with a search");
+    for (size_t i = 0; i < COUNT(kept); i++) {
+        json_t *value = json_object_get(parameters, kept[i]);
+        if (!value || json_is_null(value))
+            value = json_object_get(old, kept[i]);
+        if (value)
+            json_object_set(settings, kept[i], value);
+    }
+    return settings;
+}
+
+json_t *method_continue(const struct call *call, struct error *err)
+{
+    json_int_t result;
+    if (!call_read(call, err, "{s:I}", "result", &result))
+        return NULL;
+    AUTO_JSON *place = store_result_place(db_reader(), call->peer->uid, result, err);
+    AUTO_STORED_JOB stored = {0};
+    if (!place || !store_load_job(db_reader(), json_get_int(place, "job"), &stored, err))
+        return NULL;
+    AUTO_JSON *document = upgrade_document(&stored.submission), *missing = json_array();
+    AUTO_JSON *settings = settings_to_continue(stored.submission.settings, call->parameters, place);
+    struct submission submission = stored.submission;
+    submission.document = document;
+    submission.settings = settings;
+    int64_t id;
+    bool ok = submit_for(call, &submission, false, &id, missing, err) &&
+              (id || FAIL(err, ERR_NOT_FOUND,
+                          "the data files of result %lld are not on this host: tune its job again",
+                          (long long)result));
+    return ok ? JSON("{s:I}", "id", (json_int_t)id) : NULL;
 }
 
 static json_t *find_job(const struct call *call, int64_t id, struct error *err)

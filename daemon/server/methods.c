@@ -63,6 +63,7 @@ static const struct {
     {"Watch", method_watch, ANYONE},       {"Cancel", method_cancel, ANYONE},
     {"Forget", method_forget, ANYONE},     {"Submit", method_submit, SUBMITTERS},
     {"Upload", method_upload, SUBMITTERS}, {"Import", method_import, SUBMITTERS},
+    {"Report", method_report, ANYONE},     {"Continue", method_continue, SUBMITTERS},
     {"Publish", method_publish, ADMINS},   {"Pause", method_pause, ADMINS},
     {"Resume", method_resume, ADMINS},     {"Backup", method_backup, ADMINS},
     {"Collect", method_collect, ADMINS},   {"Stop", method_stop, ADMINS},

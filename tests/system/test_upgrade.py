@@ -105,7 +105,7 @@ def test_a_database_is_served_before_and_after_its_migration_but_for_what_is_in_
     assert hone.database.read_bytes() == written
 
     start_without_devices(hone)
-    assert hone.sql("PRAGMA user_version") == [(2,)] and hone.sql("PRAGMA foreign_key_check") == []
+    assert hone.sql("PRAGMA user_version") == [(3,)] and hone.sql("PRAGMA foreign_key_check") == []
     assert stored(hone) == before
     assert_screened(hone)
     assert (hone.json("show", "safe"), hone.json("trials", "safe")) == (shown, trials)

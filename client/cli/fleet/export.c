@@ -81,6 +81,32 @@ static json_t *pack_job(struct packer *packer, json_t *id, struct error *err)
     return json_object_get(packer->packed, key);
 }
 
+/* Takes a variant out, and moves the later ranks up. */
+static void remove_variant(json_t *result, size_t rank)
+{
+    json_t *raced = json_object_get(result, "raced");
+    json_array_remove(json_object_get(result, "variants"), rank);
+    for (size_t i = json_array_size(raced); i-- > 0;) {
+        json_t *own = json_object_get(json_array_get(raced, i), "rank");
+        if ((size_t)json_integer_value(own) == rank)
+            json_array_remove(raced, i);
+        else if ((size_t)json_integer_value(own) > rank)
+            json_integer_set(own, json_integer_value(own) - 1);
+    }
+}
+
+/* False if the best was withdrawn: the result's times and changes are that variant's. */
+static bool remove_withdrawn(json_t *result)
+{
+    const json_t *variants = json_object_get(result, "variants");
+    if (json_get_text(json_array_get(variants, 0), "withdrawn"))
+        return false;
+    for (size_t rank = json_array_size(variants); rank-- > 0;)
+        if (json_get_text(json_array_get(variants, rank), "withdrawn"))
+            remove_variant(result, rank);
+    return true;
+}
+
 static json_t *pack_results(struct packer *packer, const json_t *ids, struct error *err)
 {
     AUTO_JSON *results = json_array();
@@ -88,8 +114,16 @@ static json_t *pack_results(struct packer *packer, const json_t *ids, struct err
         AUTO_JSON *result = stored_whole_result(packer->invocation, json_array_get(ids, i), err);
         if (!result)
             return NULL;
+        if (!remove_withdrawn(result)) {
+            say(stderr,
+                "hone: note: result %s of %s is left out, since its best variant was withdrawn: tune it "
+                "again\n",
+                show_member(result, "id"), show_member(result, "kernel"));
+            continue;
+        }
         json_t *packed = MEMBERS(result, "reads_parameters", "shape", "baseline_ms", "baseline_spread",
-                                 "best_ms", "best_spread", "confirmed_at", "changes", "variants", "bits");
+                                 "best_ms", "best_spread", "confirmed_at", "changes", "variants", "bits",
+                                 "unfinished", "silent", "ranged", "raced");
         /* Without these, the importer examines it. */
         if (!json_get_bool(result, "unexamined"))
             json_object_update_new(packed, MEMBERS(result, "drop_in", "tolerance"));
