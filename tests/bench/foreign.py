@@ -1,72 +1,155 @@
-"""Programs that know nothing of hone must answer alike without it, on the capturing run and on the tuned one."""
+"""Real work in programs that know nothing of hone: how much of it is searched and served, and what that gains.
+
+Each runs twice without hone, which fills its cache and shows whether it repeats itself. Then `hone run` tunes it, and
+`hone run --compare` measures it. What is not installed is skipped."""
 
 import argparse
+import hashlib
 import json
 import os
-import re
+import shutil
+import statistics
 import subprocess
-import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-HONE = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve() / "bin/hone"
-ARRAYS = str(ROOT / "tests/system/layer_arrays.py")
-PROGRAMS = {
-    "pyopencl": [sys.executable, ARRAYS],
-    "pyopencl-debian": ["/usr/bin/python3", ARRAYS],
-    "xaxpy": ["clblast_test_xaxpy"],
-    "xdot": ["clblast_test_xdot"],
-    "xgemv": ["clblast_test_xgemv"],
-    "clpeak": ["clpeak", "--compute-intfast", "--kernel-latency"],
-}
+from foreign_programs import PROGRAMS, Missing, Setting, Work
+from tuner import BIN, Json
+
+HEAVY_SHARE = 0.05
 
 
-def answers(command: list[str], folder: str) -> str:
-    """What it prints, without clpeak's measurements."""
-    env = os.environ | {"HONE_DIR": folder, "XDG_CACHE_HOME": folder}
-    done = subprocess.run(command, env=env, capture_output=True, text=True)
+class Failure(Exception):
+    pass
+
+
+@dataclass
+class Outcome:
+    repeats: bool  # without hone
+    identical: bool
+    tuning: Json
+    served: Json
+
+    def share(self, key: str) -> float:
+        total = sum(row["device_ms"] for row in self.served["kernels"])
+        return sum(row[key] for row in self.served["kernels"]) / total if total else 0
+
+    def gain(self) -> float:
+        return self.served["compare"]["kernel_ms"]["speedup"]
+
+
+def output_of(work: Work, folder: Path, *wrapper: object) -> bytes:
+    """What it prints, or a digest of the first file that it writes."""
+    places = {"HONE_DIR": folder / "hone", "XDG_CACHE_HOME": folder / "cache", "XDG_DATA_HOME": folder / "data"}
+    env = os.environ | {name: str(path) for name, path in places.items()} | work.variables
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    command = [*map(str, wrapper), *map(str, work.command)]
+    done = subprocess.run(command, env=env, cwd=work.cwd or folder, stdin=subprocess.DEVNULL, capture_output=True)
+    with (folder / "log").open("ab") as log:
+        log.write(done.stderr)
     if done.returncode:
-        raise SystemExit(f"{' '.join(command)} failed:\n{done.stdout}{done.stderr}")
-    return re.sub(r": \d+\.\d+", ":", done.stdout)
+        raise Failure(f"status {done.returncode}: {(done.stdout + done.stderr)[-600:].decode(errors='replace')}")
+    return hashlib.sha256(min((folder / "out").iterdir()).read_bytes()).digest() if work.writes_file else done.stdout
 
 
-def compare(name: str, budget: str, folder: str) -> bool:
-    path = Path(folder) / "summary.json"
-    wrapper = [str(HONE), "run", "--summary", str(path), "--budget", budget]
-    first = answers([*wrapper, "--", *PROGRAMS[name]], folder)
-    jobs = json.loads(path.read_text())["jobs"]
-    second = answers([*wrapper, "--detach", "--", *PROGRAMS[name]], folder)
-    kernels = json.loads(path.read_text())["kernels"]
-    answers([str(HONE), "stop"], folder)
-    same = first == second == answers(PROGRAMS[name], folder)
-    served, launches = (sum(kernel[key] for kernel in kernels) for key in ("tuned_launches", "launches"))
-    failed = [job for job in jobs if "error" in job]
+def measure(work: Work, folder: Path, tuning: list[object], rounds: int) -> Outcome:
+    (folder / "cache").mkdir(exist_ok=True)
+    first, again = output_of(work, folder), output_of(work, folder)
+    outputs, summaries = [], []
+    try:
+        for name, options in ("tuning", tuning), ("served", ["--compare", "--rounds", rounds]):
+            path = folder / f"{name}.json"
+            outputs.append(output_of(work, folder, BIN / "hone", "run", "--summary", path, *options, "--"))
+            summaries.append(json.loads(path.read_text()))
+    finally:
+        output_of(Work([BIN / "hone", "stop"]), folder)
+    if not summaries[1].get("compare"):
+        raise Failure("it launched no kernel" if summaries[1]["layer_loaded"] else "the layer was not loaded")
+    return Outcome(first == again, all(output in (first, again) for output in outputs), *summaries)
+
+
+def print_outcome(name: str, outcome: Outcome) -> None:
+    times = outcome.served["compare"]["kernel_ms"]
+    verdict = "identical" if outcome.identical else "DIFFERENT"
+    if not outcome.repeats:
+        verdict = "differs from its own rerun"
     print(
-        f"{name}: {'the same answers' if same else 'DIFFERENT ANSWERS'}; {len(jobs)} jobs, {len(failed)} failed; "
-        f"{served} of {launches} launches of the second run were tuned",
-        *(f"\n  {job['kernel']}: {job['message']}" for job in failed),
-        flush=True,
+        f"{name:20}{outcome.share('searched_ms'):9.0%}{outcome.share('served_ms'):8.0%}"
+        f"{times['without']['median']:12.2f}{times['with']['median']:12.2f}{outcome.gain():7.2f}x"
+        f"{' ' if times['is_clear'] else '~'} {verdict}"
     )
-    return same
+    gains = {row["kernel"]: row["speedup"] or 1 for row in outcome.served["compare"]["kernels"]}
+    for row in outcome.tuning["kernels"]:
+        if (row["share"] or 0) >= HEAVY_SHARE:
+            later = next((other for other in outcome.served["kernels"] if other["kernel"] == row["kernel"]), row)
+            reason = later["reason"] or "served"
+            print(f"    {row['kernel']}: {row['share']:.0%}, {gains.get(row['kernel'], 1):.2f}x, {reason}")
+    for job in outcome.tuning["jobs"]:
+        if "error" in job:
+            print(f"    {job['kernel']} was not tuned: {job['message'][:300]}")
+    print(end="", flush=True)
+
+
+def has_gpu(folder: Path) -> bool:
+    try:
+        devices = json.loads(output_of(Work([BIN / "hone", "devices", "--json"]), folder))["devices"]
+    finally:
+        output_of(Work([BIN / "hone", "stop"]), folder)
+    return any(device["type"] == "gpu" for device in devices)
+
+
+def prepare(names: list[str], root: Path, small: bool) -> dict[str, Work]:
+    gpu, works = has_gpu(root), {}
+    for name in names:
+        (root / name).mkdir()
+        try:
+            works[name] = PROGRAMS[name](Setting(root / name, gpu, small or not gpu))
+        except Missing as missing:
+            print(f"{name} is skipped: {missing}", flush=True)
+    return works
+
+
+def run_all(works: dict[str, Work], root: Path, options: argparse.Namespace) -> bool:
+    tuning = ["--total-budget", options.budget / len(works), *(["--trials", options.trials] if options.trials else [])]
+    print(f"{'PROGRAM':20}{'SEARCHED':>9}{'SERVED':>8}{'WITHOUT MS':>12}{'WITH MS':>12}{'GAIN':>8}  OUTPUT", flush=True)
+    passed, opencv = True, []
+    for name, work in works.items():
+        try:
+            outcome = measure(work, root / name, tuning, options.rounds)
+        except Failure as failure:
+            print(f"{name:20}FAILED: {failure}", flush=True)
+            passed = False
+            continue
+        print_outcome(name, outcome)
+        passed &= outcome.identical or not outcome.repeats
+        if name.startswith("opencv-"):
+            opencv.append(outcome.gain())
+    print("~: within the spread of the runs")
+    if opencv:
+        print(f"OpenCV: {statistics.geometric_mean(opencv):.2f}x in the geometric mean of {len(opencv)} operations")
+    return passed
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(PROGRAMS))
-    parser.add_argument("--budget", default="15", help="seconds of tuning for each kernel")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"opencv, or any of: {', '.join(PROGRAMS)}")
+    parser.add_argument("--budget", type=float, default=1200, help="seconds of tuning, for all programs together")
+    parser.add_argument("--trials", type=int, help="for each job")
+    parser.add_argument("--rounds", type=int, default=3, help="measured runs with variants, and as many without")
+    parser.add_argument("--small", action="store_true", help="small inputs, as always where there is no GPU")
+    parser.add_argument("--folder", type=Path, help="a new folder in which to keep each one's log and database")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(PROGRAMS):
-        parser.error(f"unknown: {', '.join(sorted(unknown))}")
-    same = True
-    for name in options.names or PROGRAMS:
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                same &= compare(name, options.budget, folder)
-            finally:
-                answers([str(HONE), "stop"], folder)
-    return 0 if same else 1
+    named = {name: [known for known in PROGRAMS if name in (known, known.split("-")[0])] for name in options.names}
+    if unknown := [name for name in named if not named[name]]:
+        parser.error(f"unknown: {', '.join(unknown)}")
+    names = list(dict.fromkeys(known for group in named.values() for known in group)) or list(PROGRAMS)
+    with tempfile.TemporaryDirectory() as scratch:
+        root = (options.folder or Path(scratch)).resolve()
+        root.mkdir(parents=True, exist_ok=True)
+        works = prepare(names, root, options.small)
+        return 0 if works and run_all(works, root, options) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    raise SystemExit(main())

@@ -143,13 +143,17 @@ def sidecar(edit: Edit) -> str:
 </rdf:Seq></darktable:history></rdf:Description></rdf:RDF></x:xmpmeta>"""
 
 
+def device_options() -> list[str]:
+    """By itself darktable disables a CPU device, and PoCL. The eighth number says whether it is disabled."""
+    device = re.sub("[^a-z0-9]", "", cl.get_platforms()[0].get_devices()[0].name.lower())
+    settings = [f"cldevice_v4_{device}=0 250 0 16 16 128 0 0 0.001 0", "opencl_disable_drivers_blacklist=true"]
+    return [word for setting in settings for word in ("--conf", setting)]
+
+
 def develop(folder: Path, pictures: list[Path]) -> None:
     """Some settings that no user could make crash darktable, so it starts again after such a picture."""
-    device = re.sub("[^a-z0-9]", "", cl.get_platforms()[0].get_devices()[0].name.lower())
-    # By itself darktable disables a CPU device, and PoCL. The eighth number says whether it is disabled.
-    settings = [f"cldevice_v4_{device}=0 250 0 16 16 128 0 0 0.001 0", "opencl_disable_drivers_blacklist=true"]
     core = ["--core", "--configdir", folder / "config", "--cachedir", folder / "cache", "-d", "opencl"]
-    core += [word for setting in settings for word in ("--conf", setting)]
+    core += device_options()
     while pictures:
         inputs = [word for picture in pictures for word in ("--import", picture)]
         size = ["--width", str(WIDTH * 2 // 3), "--hq", "true", "--apply-custom-presets", "true"]
