@@ -74,7 +74,7 @@ def opencv(operation: str, setting: Setting) -> Work:
 
 
 def python_library(name: str, modules: str, setting: Setting) -> Work:
-    return Work([python_with(modules, modules), HERE / "foreign_python.py", name, setting.size], {"DEV": "CL"})
+    return Work([python_with(f"numpy {modules}", modules), HERE / "foreign_python.py", name, setting.size], {"DEV": "CL"})
 
 
 def c_library(name: str, library: str, package: str, setting: Setting) -> Work:
@@ -132,7 +132,7 @@ PROGRAMS: dict[str, Callable[[Setting], Work]] = {
     **{f"opencv-{operation}": partial(opencv, operation) for operation in OPENCV},
     "pyopencl": partial(python_library, "pyopencl", "pyopencl"),
     "loopy": partial(python_library, "loopy", "loopy pyopencl"),
-    "tinygrad": partial(python_library, "tinygrad", "tinygrad numpy"),
+    "tinygrad": partial(python_library, "tinygrad", "tinygrad"),
     "clblast": partial(c_library, "clblast", "libclblast.so.1", "libclblast1"),
     "clfft": partial(c_library, "clfft", "libclFFT.so.2", "libclfft2"),
     "viennacl": viennacl,
