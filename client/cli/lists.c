@@ -70,6 +70,8 @@ static void print_devices(const json_t *output)
         table_cell(&table, "%.1f GiB", json_get_number(device, "global_mem_size") / (1 << 30));
     }
     table_print(&table, "");
+    if (json_get_text(output, "missing_gpu"))
+        say(stdout, "Note: %s\n", json_get_text(output, "missing_gpu"));
 }
 
 static json_t *run_jobs(struct invocation *invocation, struct error *err)

@@ -408,8 +408,11 @@ cl_kernel plan_build(const struct plan *plan, size_t variant, cl_context context
     const struct job *job = plan->question.job;
     const struct served *served = &plan->variants[variant];
     AUTO(free) char *load_options = variant_options(job->options, served->overrides);
-    cl_kernel kernel = build_from_binary(&served->binary, served->checksum.hex, load_options, job->kernel,
-                                         context, device, err);
+    /* hone 0.1, which recorded no bits, may have stored a binary that has forgotten its SPIR-V constants. */
+    bool is_doubtful = job->source->module && served->bits == BITS_UNKNOWN;
+    cl_kernel kernel =
+        build_from_binary(is_doubtful ? &(struct buf){0} : &served->binary, served->checksum.hex,
+                          load_options, job->kernel, context, device, err);
     if (kernel)
         return kernel;
     if (plan->question.binaries_only) {

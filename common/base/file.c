@@ -105,6 +105,27 @@ void folder_remove(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
+static int remove_within(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    return place->level ? remove_entry(path, status, kind, place) : 0;
+}
+
+void folder_empty(const char *path)
+{
+    nftw(path, remove_within, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static int is_within(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)path, (void)status, (void)kind;
+    return place->level;
+}
+
+bool folder_is_empty(const char *path)
+{
+    return nftw(path, is_within, 2, FTW_PHYS) <= 0;
+}
+
 char *path_join(const char *folder, const char *name)
 {
     return name[0] == '/' ? str_dup(name) : str_format("%s/%s", folder, name);

@@ -38,6 +38,9 @@ void file_unmap(struct mapping *mapping);
 bool folder_make(const char *path, struct error *err);
 /* Removes a file or a whole folder as far as it can, never following links. */
 void folder_remove(const char *path);
+/* The same, but the folder itself stays. */
+void folder_empty(const char *path);
+bool folder_is_empty(const char *path);
 
 /* The caller frees both. path_join returns `name` itself if that is absolute. */
 char *path_join(const char *folder, const char *name);

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/source/log.h"
+#include "common/source/spirv.h"
 
 char *ocl_build_log(cl_program program, cl_device_id device)
 {
@@ -23,20 +24,6 @@ char *ocl_kernel_names(cl_program program)
     return text_repair(names);
 }
 
-static bool set_constants(cl_program program, const json_t *constants, struct error *err)
-{
-    for (size_t i = 0; i < json_array_size(constants); i++) {
-        const json_t *constant = json_array_get(constants, i);
-        AUTO_BUF bytes = {0};
-        text_from_hex(json_get_text(constant, "bytes"), &bytes);
-        cl_int status =
-            clSetProgramSpecializationConstant(program, json_get_int(constant, "id"), bytes.size, bytes.data);
-        if (!ocl_check(status, ERR_BUILD, "clSetProgramSpecializationConstant", err))
-            return false;
-    }
-    return true;
-}
-
 /* Warnings can fill a message before the first error is reached. */
 static const char *from_first_error(const char *log)
 {
@@ -53,16 +40,20 @@ cl_program ocl_build(cl_context context, cl_device_id device, const struct ocl_s
     AUTO(clReleaseProgram) cl_program program = NULL;
     const unsigned char *binary = source->binary;
     const char *text = source->text;
+    /* A binary of rusticl's forgets what clSetProgramSpecializationConstant set, and runs the module's
+     * defaults. */
+    AUTO(free) void *module = NULL;
+    if (!binary && source->module &&
+        !(module = spirv_with_defaults(source->module, source->module_size, source->constants, err)))
+        return NULL;
     if (binary)
         program =
             clCreateProgramWithBinary(context, 1, &device, &source->binary_size, &binary, NULL, &status);
-    else if (source->module)
-        program = clCreateProgramWithIL(context, source->module, source->module_size, &status);
+    else if (module)
+        program = clCreateProgramWithIL(context, module, source->module_size, &status);
     else
         program = clCreateProgramWithSource(context, 1, &text, NULL, &status);
     if (!ocl_check(status, ERR_BUILD, "creating the program", err))
-        return NULL;
-    if (!binary && source->module && !set_constants(program, source->constants, err))
         return NULL;
 
     status = clBuildProgram(program, 1, &device, source->options, NULL, NULL);

@@ -41,7 +41,8 @@ struct spirv_constant {
     uint32_t id;
     const char *name; /* NULL if the module has none for it */
     enum { SPIRV_BOOL, SPIRV_INT, SPIRV_FLOAT } kind;
-    size_t size; /* in bytes, as clSetProgramSpecializationConstant wants it */
+    size_t size;       /* in bytes */
+    size_t definition; /* where its instruction starts in the module, in words */
 };
 
 struct source {

@@ -1,4 +1,5 @@
-/* Finds the specialization constants of a SPIR-V module, which may be of either byte order, or damaged. */
+/* Finds and sets the specialization constants of a SPIR-V module, which may be of either byte order, or
+ * damaged. */
 #include "common/source/spirv.h"
 
 #include "common/base/sort.h"
@@ -78,16 +79,26 @@ static bool read_type(const uint32_t *type, struct spirv_constant *constant)
     return (bits == 8 && op != OP_TYPE_FLOAT) || bits == 16 || bits == 32 || bits == 64;
 }
 
+static bool has_room(const uint32_t *definition, const struct spirv_constant *constant)
+{
+    return constant->kind == SPIRV_BOOL || definition[0] >> 16 == 3 + (constant->size + 3) / 4;
+}
+
+static uint32_t *native_words(const void *module, size_t size)
+{
+    uint32_t *words = mem_dup(module, size);
+    if (size >= 4 && words[0] != MAGIC)
+        for (size_t i = 0; i < size / 4; i++)
+            words[i] = __builtin_bswap32(words[i]);
+    return words;
+}
+
 bool spirv_read(struct source *source, struct error *err)
 {
     size_t word_count = source->module_size / 4;
-    AUTO(free) uint32_t *words = mem_dup(source->module, source->module_size);
-    if (source->module_size % 4 || word_count < HEADER_WORDS ||
-        (words[0] != MAGIC && words[0] != __builtin_bswap32(MAGIC)))
+    AUTO(free) uint32_t *words = native_words(source->module, source->module_size);
+    if (source->module_size % 4 || word_count < HEADER_WORDS || words[0] != MAGIC)
         return FAIL(err, ERR_BAD_JOB, "not a SPIR-V module");
-    if (words[0] != MAGIC)
-        for (size_t i = 0; i < word_count; i++)
-            words[i] = __builtin_bswap32(words[i]);
 
     AUTO(free) struct fact *facts = NULL;
     size_t fact_count = 0;
@@ -111,9 +122,10 @@ bool spirv_read(struct source *source, struct error *err)
         struct spirv_constant constant = {.id = facts[i].words[3]};
         const uint32_t *definition = look_up(facts, fact_count, facts[i].id, FACT_CONSTANT);
         const uint32_t *type = definition ? look_up(facts, fact_count, definition[1], FACT_TYPE) : NULL;
-        if (!type || !read_type(type, &constant))
+        if (!type || !read_type(type, &constant) || !has_room(definition, &constant))
             return FAIL(err, ERR_BAD_JOB, "specialization constant %u is not a scalar of 8 to 64 bits",
                         constant.id);
+        constant.definition = definition - words;
         const uint32_t *name = look_up(facts, fact_count, facts[i].id, FACT_NAME);
         if (name && (name[2] & 0xff))
             constant.name = arena_own(&source->arena, read_name(name));
@@ -124,4 +136,32 @@ bool spirv_read(struct source *source, struct error *err)
     source->constants = arena_own(&source->arena, TAKE(constants));
     source->constant_count = count;
     return true;
+}
+
+static void set_default(uint32_t *definition, const struct spirv_constant *constant, const json_t *given)
+{
+    AUTO_BUF bytes = {0};
+    if (!text_from_hex(json_get_text(given, "bytes"), &bytes) || bytes.size != constant->size)
+        return;
+    if (constant->kind == SPIRV_BOOL) {
+        definition[0] =
+            (definition[0] & ~0xffffU) | (*bytes.data ? OP_SPEC_CONSTANT_TRUE : OP_SPEC_CONSTANT_FALSE);
+        return;
+    }
+    /* A kernel's integer types have no sign, so a narrow value is padded with zeros. */
+    definition[3] = 0;
+    memcpy(definition + 3, bytes.data, bytes.size);
+}
+
+void *spirv_with_defaults(const void *module, size_t size, const json_t *constants, struct error *err)
+{
+    struct source source = {.module = module, .module_size = size};
+    uint32_t *words = spirv_read(&source, err) ? native_words(module, size) : NULL;
+    for (size_t i = 0; words && i < source.constant_count; i++)
+        for (size_t j = 0; j < json_array_size(constants); j++)
+            if (json_get_int(json_array_get(constants, j), "id") == source.constants[i].id)
+                set_default(words + source.constants[i].definition, &source.constants[i],
+                            json_array_get(constants, j));
+    arena_clear(&source.arena);
+    return words;
 }

@@ -91,6 +91,9 @@ static bool is_named(const struct target *device, size_t index, const char *word
         return device->is_gpu;
     if (strcasecmp(word, "cpu") == 0)
         return device->is_cpu;
+    /* ROCm names a GPU by its instruction set, and spells its maker out. */
+    if (strcasecmp(word, "amd") == 0 && strcasestr(device->vendor, "Advanced Micro Devices"))
+        return true;
     return !is_index(word) && (strcasestr(device->name, word) || strcasestr(device->vendor, word));
 }
 

@@ -7,9 +7,10 @@
 
 bool driver_reads(const char *variable)
 {
-    static const char *const prefixes[] = {"PATH=",   "LD_",  "OCL",  "OPENCL_",  "CL_",   "POCL_", "CUDA_",
-                                           "NVIDIA_", "__NV", "GPU_", "HSA_",     "ROC",   "AMD_",  "HIP_",
-                                           "NEO",     "ZE_",  "IGC_", "RUSTICL_", "MESA_", "HWLOC_"};
+    static const char *const prefixes[] = {
+        "PATH=",   "LD_",  "OCL",  "OPENCL_",  "CL_",   "POCL_",  "CUDA_",
+        "NVIDIA_", "__NV", "GPU_", "HSA_",     "ROC",   "AMD_",   "HIP_",
+        "NEO",     "ZE_",  "IGC_", "RUSTICL_", "MESA_", "HWLOC_", "OverrideDefaultFP64Settings="};
     for (size_t i = 0; i < COUNT(prefixes); i++)
         if (str_starts(variable, prefixes[i]))
             return true;

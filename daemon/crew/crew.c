@@ -3,8 +3,10 @@
 #include "common/base/file.h"
 #include "common/facts/reading.h"
 #include "daemon/crew/devices.h"
+#include "daemon/runtime/log.h"
 #include "daemon/runtime/settings.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 /* NVIDIA makes contexts one after another, 0.2 s each, and holds up the runner meanwhile. Asking for a few at
@@ -36,7 +38,9 @@ struct crew {
     size_t builder_limit, builders, opening, waiting;
     struct team starting;
     bool aborted, spares_core;
-    struct error failure; /* why the last builder could not be started */
+    bool was_killed;
+    enum { CACHE_OWN, CACHE_INHERITED, CACHE_SUSPECT } cache; /* by where its contents came from */
+    struct error failure;                                     /* why the last builder could not be started */
 };
 
 static size_t builds_running;
@@ -52,6 +56,7 @@ struct crew *crew_new(const struct target *target, uint64_t devices, const struc
     struct crew *crew = NEW(struct crew);
     *crew = (struct crew){target, sandbox, devices};
     crew->driver = devices_driver(target, &crew->driver_index);
+    crew->cache = folder_is_empty(sandbox->cache) ? CACHE_OWN : CACHE_INHERITED;
     uint64_t host = uv_get_total_memory(), allotted = uv_get_constrained_memory();
     double memory = (double)(allotted ? MIN(host, allotted) : host) / 2;
     size_t cores = core_count(), runners = __builtin_popcountll(devices);
@@ -78,6 +83,29 @@ static void end_worker(struct worker *worker)
     free(worker);
 }
 
+/* A death may not be the kernel's fault: memory ran short, or a power cut left the driver's cache damaged.
+ * Each excuse is good once. The task then takes its stage up again, as after a lost turn. */
+static void excuse_kill(void *owner, int signal)
+{
+    struct crew *crew = owner;
+    if (signal != SIGKILL || crew->was_killed)
+        return;
+    log_line(LEVEL_INFO, "a worker was killed, so its work is done again");
+    crew->was_killed = true;
+    crew_abort(crew);
+}
+
+static void excuse_kill_or_crash(void *owner, int signal)
+{
+    struct crew *crew = owner;
+    excuse_kill(crew, signal);
+    if (signal == SIGKILL || crew->cache != CACHE_INHERITED)
+        return;
+    log_line(LEVEL_INFO, "a worker crashed, so its work is done again with an empty driver cache");
+    crew->cache = CACHE_SUSPECT;
+    crew_abort(crew);
+}
+
 static struct worker *start_process(struct crew *crew, const struct sandbox *sandbox, bool pausable,
                                     struct error *err)
 {
@@ -85,7 +113,10 @@ static struct worker *start_process(struct crew *crew, const struct sandbox *san
         error_set(err, ERR_CANCELLED, "cancelled");
         return NULL;
     }
-    struct process *process = process_start(sandbox, pausable, err);
+    struct sandbox watched = *sandbox;
+    watched.on_death = sandbox->program ? excuse_kill : excuse_kill_or_crash;
+    watched.owner = crew;
+    struct process *process = process_start(&watched, pausable, err);
     if (!process)
         return NULL;
     if (crew->spares_core)
@@ -275,6 +306,10 @@ void crew_end_workers(struct crew *crew)
     crew_end_reader(crew);
     while (!LIST_EMPTY(&crew->workers))
         end_worker(LIST_FIRST(&crew->workers)); // NOLINT(clang-analyzer-unix.Malloc): it unlinks first
+    if (crew->cache == CACHE_SUSPECT) {
+        folder_empty(crew->sandbox->cache);
+        crew->cache = CACHE_OWN;
+    }
     crew->builders = 0;
     crew->aborted = false;
     crew->failure.code = ERR_NONE;

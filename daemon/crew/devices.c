@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/sort.h"
+#include "common/target/host.h"
 #include "common/wire/drivers.h"
 #include "daemon/crew/process.h"
 #include "daemon/runtime/folders.h"
@@ -19,6 +20,7 @@ static struct lock listing;
 static struct process *lister;
 static struct hash identity;
 static bool stopped;
+static char *missing_gpu;
 struct event devices_listed;
 
 /* By target, the record of its driver with what that was found to have: "device" and "index", or neither. */
@@ -151,9 +153,17 @@ static void publish(bool is_fresh)
 static bool list_own(struct error *err)
 {
     AUTO_JSON *answer = ask_worker(NULL, err);
+    /* The worker may have been killed. */
+    if (!answer && strstr(err->message, "SIGKILL"))
+        answer = ask_worker(NULL, err);
     if (!answer)
         return false;
     read_list(answer, &own);
+    AUTO(free) char *missing = host_missing_gpu(PCI_FOLDER, own.list, own.count);
+    if (missing && !missing_gpu)
+        log_line(LEVEL_WARNING, "%s", missing);
+    free(missing_gpu);
+    missing_gpu = TAKE(missing);
     /* With no device, look again each time: someone may be installing a driver. */
     listed_at = own.count ? clock_now() : -INFINITY;
     return true;
@@ -178,6 +188,11 @@ json_t *devices_driver(const struct target *target, size_t *index)
     const json_t *found = target->is_borrowed ? json_object_get(borrowed, target->hash.hex) : NULL;
     *index = json_get_int(found, "index");
     return json_incref(json_object_get(found, "record"));
+}
+
+const char *devices_missing_gpu(void)
+{
+    return missing_gpu;
 }
 
 struct hash devices_identity(void)

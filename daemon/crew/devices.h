@@ -25,3 +25,6 @@ extern struct event devices_listed;
 void devices_doubt(void);
 /* Breaks off a listing, and refuses further ones. */
 void devices_stop(void);
+
+/* As host_missing_gpu found at the latest listing. */
+const char *devices_missing_gpu(void);

@@ -27,6 +27,8 @@ struct process {
     int messages; /* its standard error */
     bool pausable, exited, aborted, killed;
     int signal, status;
+    void (*on_death)(void *owner, int signal);
+    void *owner;
     struct event exit;
     LIST_ENTRY(process) entry;
 };
@@ -89,6 +91,8 @@ static void on_process_exit(uv_process_t *handle, int64_t status, int signal)
     process->exited = true;
     process->status = (int)status;
     process->signal = signal;
+    if (signal && signal != SIGALRM && !process->killed && process->on_death)
+        process->on_death(process->owner, signal);
     event_notify(&process->exit);
 }
 
@@ -216,6 +220,8 @@ struct process *process_start(const struct sandbox *sandbox, bool pausable, stru
         process->messages = messages;
         messages = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
         process->pausable = pausable;
+        process->on_death = sandbox->on_death;
+        process->owner = sandbox->owner;
         LIST_INSERT_HEAD(&processes, process, entry);
         if (pausable && paused_since)
             send_signal(process, SIGSTOP);
@@ -273,7 +279,6 @@ void process_end(struct process *process)
 
 static void explain_death(struct process *process, struct error *err)
 {
-    await_exit(process, 0.5);
     char words[LAST_WORDS + 1] = "";
     if (pread(process->messages, words, LAST_WORDS, 0) < 0)
         *words = '\0';
@@ -305,6 +310,8 @@ bool process_call(struct process *process, json_t *request, const struct buf *at
             kill_now(process);
         return false;
     }
+    if (!process->aborted && err->code != ERR_TIMEOUT)
+        await_exit(process, 0.5);
     if (process->aborted)
         error_set(err, ERR_CANCELLED, "cancelled");
     else if (err->code == ERR_TIMEOUT)

@@ -13,6 +13,9 @@ struct sandbox {
     const json_t *environment; /* the job's, as in common/source/environment.h; may be NULL */
     const char *program;       /* NULL for hone-worker */
     const json_t *driver;      /* a record, as in common/wire/drivers.h; NULL for the daemon's own drivers */
+    /* Optional. Called when a signal ends the worker, unless that was the daemon's or a deadline's. */
+    void (*on_death)(void *owner, int signal);
+    void *owner;
 };
 
 struct process;

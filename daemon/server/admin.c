@@ -33,7 +33,7 @@ json_t *method_devices(const struct call *call, struct error *err)
     json_t *list = json_array();
     for (size_t i = 0; i < devices->count; i++)
         json_array_append_new(list, target_to_json(&devices->list[i]));
-    return JSON("{s:o}", "devices", list);
+    return JSON("{s:o, s:s*}", "devices", list, "missing_gpu", devices_missing_gpu());
 }
 
 json_t *method_pause(const struct call *call, struct error *err)

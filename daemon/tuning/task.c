@@ -1,8 +1,10 @@
 #include "daemon/tuning/task.h"
 
+#include "daemon/crew/devices.h"
 #include "daemon/runtime/db.h"
 #include "daemon/tuning/examine.h"
 #include "daemon/tuning/explore.h"
+#include "daemon/tuning/notes.h"
 #include "daemon/tuning/prepare.h"
 #include "daemon/tuning/report.h"
 #include "daemon/tuning/result.h"
@@ -65,6 +67,8 @@ static bool task_confirm(struct task *task, struct error *err)
 static void set_up(struct task *task)
 {
     task->notes = json_array();
+    if (!task->choices->device && devices_missing_gpu())
+        notes_add(task->notes, "%s", devices_missing_gpu());
     task->builds = (struct builds){task->crew, task->job};
     task->runners =
         (struct runners){task->crew, task->target, task->job, task->problem, task->data_paths, task->notes};

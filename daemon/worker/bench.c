@@ -136,7 +136,8 @@ static bool read_event_time(cl_event event, double *ms, struct error *err)
     cl_ulong start = 0, end = 0;
     cl_int state = CL_COMPLETE;
     clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-    if (!ocl_check(state, ERR_CRASHED, "the kernel faulted", err))
+    /* rusticl 22 still says CL_SUBMITTED of a launch that has ended. */
+    if (state < 0 && !ocl_check(state, ERR_CRASHED, "the kernel faulted", err))
         return false;
     cl_int status = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
     if (status == CL_SUCCESS)

@@ -4,7 +4,8 @@
  *   driver=TEXT    the driver's version           type=gpu      every device is a GPU
  *   name=TEXT      every device's name            devices=none  there are none
  *   stretch=X      times are X times as long      fail=CALL     clCreateContext, or clCreateProgramWithBinary
- *   hold=TEXT      builds wait, for as long as this is set, if their options have this text
+ *   hold=TEXT      builds wait, for as long as this is set, if their options have this text, and
+ *                  leave a file `held` in their working folder
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower
  *   ignore=TEXT    builds see this text blanked out of their source
@@ -12,6 +13,7 @@
 #include "tests/system/fake_ptx.h"
 
 #include <CL/cl_layer.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -143,8 +145,10 @@ static cl_program from_source(cl_context context, cl_uint count, const char **te
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *data)
 {
-    for (const char *held; (held = setting("hold")) && options && strstr(options, held);)
+    for (const char *held; (held = setting("hold")) && options && strstr(options, held);) {
+        close(creat("held", 0600));
         usleep(20000);
+    }
     const char *refused = setting("refuse");
     if (refused && options && strstr(options, refused))
         return CL_BUILD_PROGRAM_FAILURE;

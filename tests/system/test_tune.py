@@ -1,12 +1,13 @@
 """Tuning, from a job file to a stored result."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
+import pytest
 from harness import BIN, SPIN, spin_job, until
 
 OUTCOMES = ["ok", "wrong", "build_failed", "launch_failed", "crashed", "timed_out", "duplicate"]
@@ -212,15 +213,26 @@ def test_an_overrun_is_seen_behind_a_wrong_output(hone):
     assert "writes outside y" in hone.sql("SELECT detail FROM trials WHERE outcome = 'wrong'")[0][0]
 
 
-def test_a_job_outlives_the_death_of_its_idle_runner(hone):
-    hone.fake(hold="-DWORK=1 ")
+@pytest.mark.parametrize("held", ["-DWORK=40 ", "-DWORK=1 "], ids=["baseline", "variant"])
+def test_a_job_outlives_the_killing_of_its_workers(hone, held):
+    hone.fake(hold=held)
     daemon = hone.start()
     job = spin_job(parameters={"WORK": [40, 1], "SPARE": [0]})
     number = hone.json("tune", hone.job(job=job), "--detach")["job"]
-    until(lambda: hone.json("jobs")["jobs"][0]["trials"] == 1)
-    time.sleep(1.2)  # so that the baseline is due to be timed again
-    # The runner is the last worker to have been started.
-    workers = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
-    os.kill(int(workers[-1]), signal.SIGKILL)
+    until(lambda: list(hone.home.glob("cache/*/held")))
+    for worker in Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(worker), signal.SIGKILL)
     hone.fake()
-    assert hone.json("watch", number)["results"][0]["config"]["WORK"] == 1
+    (result,) = hone.json("watch", number)["results"]
+    assert (result["config"]["WORK"], result["trials"]) == (1, counts(ok=2))
+
+
+def test_a_damaged_driver_cache_costs_a_retry(hone):
+    job = hone.job()
+    hone.run("check", job)
+    cached = list(hone.home.glob("cache/**/program.bc"))
+    for path in cached:
+        os.truncate(path, 100)
+    hone.run("check", job)
+    assert cached and "with an empty driver cache" in hone.log.read_text()

@@ -1,6 +1,6 @@
 #include "common/base/rng.h"
 #include "common/base/text.h"
-#include "common/source/source.h"
+#include "common/source/spirv.h"
 #include "tests/unit/unit.h"
 
 #define OP(code, length) ((length) << 16 | (code))
@@ -53,6 +53,21 @@ TEST(constants_in_either_byte_order)
     }
 }
 
+TEST(constants_become_the_modules_defaults)
+{
+    uint32_t swapped[COUNT(module)];
+    for (size_t i = 0; i < COUNT(module); i++)
+        swapped[i] = __builtin_bswap32(module[i]);
+    AUTO_JSON *constants = JSON("[{s:i, s:s}, {s:i, s:s}, {s:i, s:s}]", "id", 7, "bytes", "15000000", "id", 3,
+                                "bytes", "000000000000f03f", "id", 9, "bytes", "00");
+    const uint32_t tail[] = {OP(50, 4), 1, 10, 21, OP(50, 5), 2, 11, 0, 0x3ff00000, OP(49, 3), 3, 12};
+    for (int order = 0; order < 2; order++) {
+        AUTO(free) char *set = spirv_with_defaults(order ? swapped : module, sizeof module, constants, &err);
+        assert_memory_equal(set, module, sizeof module - sizeof tail);
+        assert_memory_equal(set + sizeof module - sizeof tail, tail, sizeof tail);
+    }
+}
+
 TEST(bad_modules_are_named)
 {
     assert_null(read_words("kernel void k(void) {}  ", 24));
@@ -84,6 +99,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(constants_in_either_byte_order),
+        cmocka_unit_test(constants_become_the_modules_defaults),
         cmocka_unit_test(bad_modules_are_named),
         cmocka_unit_test(property_damage_is_survived),
     };
