@@ -105,13 +105,14 @@ json_t *store_outdated_jobs(struct store *store, const struct target *target, co
         "SELECT r.job_id AS id, r.problem AS 'problem:json', v.config AS 'config:json', max(r.id)"
         " FROM target t CROSS JOIN result r ON r.target_id = t.id"
         " JOIN variant v ON v.result_id = r.id AND v.rank = 0"
-        " WHERE t.vendor = ?1 AND t.device = ?2 AND t.compute_units = ?3 AND r.job_id IS NOT NULL"
+        " WHERE t.vendor = ?1 AND t.compute_units = ?3 AND r.job_id IS NOT NULL"
+        " AND (t.device = ?2 OR (NOT r.imported AND (t.driver, t.platform_version) <> (?6, ?7)))"
         " AND t.hash NOT IN (SELECT value FROM json_each(?4))"
         " AND NOT EXISTS (SELECT 1 FROM result n WHERE n.key = r.key AND n.owner = r.owner"
         "  AND n.target_id = (SELECT id FROM target WHERE hash = ?5) AND n.problem = r.problem)"
         " GROUP BY r.key, r.owner, r.problem, r.reads_parameters ORDER BY 1",
-        "ssijs", target->vendor, target->name, (int64_t)target->limits[LIMIT_COMPUTE_UNITS], present,
-        target->hash.hex);
+        "ssijsss", target->vendor, target->name, (int64_t)target->limits[LIMIT_COMPUTE_UNITS], present,
+        target->hash.hex, target->driver_version, target->platform_version);
 }
 
 bool store_add_task(struct store *store, int64_t job_id, int64_t study_id, const json_t *summary,

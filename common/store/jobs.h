@@ -38,7 +38,9 @@ bool store_end_job(struct store *store, int64_t id, const struct error *failure,
 /* [{"id"}] of the jobs that have not ended. */
 json_t *store_queued_jobs(struct store *store, struct error *err);
 /* [{"id", "problem", "config"}], ordered by job: the results that this target's device has only under other
- * drivers. `present` lists the hashes of the targets on this host, whose results are not outdated. */
+ * drivers. `present` lists the hashes of the targets on this host, whose results are not outdated. An update
+ * may rename a device, so one that this host tuned on and no longer has counts too, if its vendor and compute
+ * units are the same. */
 json_t *store_outdated_jobs(struct store *store, const struct target *target, const json_t *present,
                             struct error *err);
 

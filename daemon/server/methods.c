@@ -44,11 +44,22 @@ static json_t *method_lookup(const struct call *call, struct error *err)
 {
     json_t *reply = call_query(call, "Lookup", err);
     const json_t *answers = json_object_get(reply, "answers");
+    const json_t *kernels = json_object_get(call->parameters, "kernels");
     /* A caller on a driver that the daemon has not seen is how a running daemon learns of an update. */
-    for (size_t i = 0; i < json_array_size(answers); i++)
-        if (str_eq(json_get_text(json_array_get(answers, i), "match"), "borrowed"))
+    for (size_t i = 0; i < json_array_size(answers); i++) {
+        const char *match = json_get_text(json_array_get(answers, i), "match");
+        if (str_eq(match, "borrowed"))
             renew_request();
+        else if (str_eq(match, "none"))
+            renew_notice(json_get_text(json_array_get(kernels, i), "target"));
+    }
     return reply;
+}
+
+static json_t *method_variants(const struct call *call, struct error *err)
+{
+    renew_notice(json_get_text(call->parameters, "target"));
+    return call_query(call, "Variants", err);
 }
 
 enum right { ANYONE, SUBMITTERS, ADMINS };
@@ -58,15 +69,25 @@ static const struct {
     method *call;
     enum right right;
 } methods[] = {
-    {"Lookup", method_lookup, ANYONE},     {"Jobs", method_jobs, ANYONE},
-    {"Status", method_status, ANYONE},     {"Devices", method_devices, ANYONE},
-    {"Watch", method_watch, ANYONE},       {"Cancel", method_cancel, ANYONE},
-    {"Forget", method_forget, ANYONE},     {"Submit", method_submit, SUBMITTERS},
-    {"Upload", method_upload, SUBMITTERS}, {"Import", method_import, SUBMITTERS},
-    {"Report", method_report, ANYONE},     {"Continue", method_continue, SUBMITTERS},
-    {"Publish", method_publish, ADMINS},   {"Pause", method_pause, ADMINS},
-    {"Resume", method_resume, ADMINS},     {"Backup", method_backup, ADMINS},
-    {"Collect", method_collect, ADMINS},   {"Stop", method_stop, ADMINS},
+    {"Lookup", method_lookup, ANYONE},
+    {"Jobs", method_jobs, ANYONE},
+    {"Status", method_status, ANYONE},
+    {"Devices", method_devices, ANYONE},
+    {"Watch", method_watch, ANYONE},
+    {"Cancel", method_cancel, ANYONE},
+    {"Forget", method_forget, ANYONE},
+    {"Submit", method_submit, SUBMITTERS},
+    {"Upload", method_upload, SUBMITTERS},
+    {"Import", method_import, SUBMITTERS},
+    {"Variants", method_variants, ANYONE},
+    {"Report", method_report, ANYONE},
+    {"Continue", method_continue, SUBMITTERS},
+    {"Publish", method_publish, ADMINS},
+    {"Pause", method_pause, ADMINS},
+    {"Resume", method_resume, ADMINS},
+    {"Backup", method_backup, ADMINS},
+    {"Collect", method_collect, ADMINS},
+    {"Stop", method_stop, ADMINS},
 };
 
 static bool check_right(const struct peer *peer, const char *name, enum right right, struct error *err)

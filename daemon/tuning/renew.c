@@ -3,12 +3,28 @@
 #include "daemon/crew/devices.h"
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/log.h"
+#include "daemon/tuning/device_watch.h"
 #include "daemon/tuning/queue.h"
 #include "daemon/tuning/upgrade.h"
 
 #define REST_SECONDS 2.0
 
-static bool wanted, stopped;
+static bool look(struct hash *seen, struct error *err);
+static struct device_watch watch = {look, REST_SECONDS};
+
+/* The latest targets that were listed or asked for. */
+static struct hash known[2 * TARGET_MAX_DEVICES];
+static size_t known_count;
+
+/* False if it was known already. */
+static bool note_target(const char *hash)
+{
+    for (size_t i = 0; i < MIN(known_count, COUNT(known)); i++)
+        if (str_eq(known[i].hex, hash))
+            return false;
+    memcpy(known[known_count++ % COUNT(known)].hex, hash, sizeof known->hex);
+    return true;
+}
 
 static void queue_again(int64_t id, const struct target *target, json_t *problems, json_t *configs)
 {
@@ -38,7 +54,7 @@ static void queue_again(int64_t id, const struct target *target, json_t *problem
 static bool renew_target(const struct target *target, const json_t *present, struct error *err)
 {
     AUTO_JSON *rows = store_outdated_jobs(db_reader(), target, present, err);
-    for (size_t i = 0; i < json_array_size(rows) && !stopped;) {
+    for (size_t i = 0; i < json_array_size(rows) && !watch.stopped;) {
         int64_t id = json_get_int(json_array_get(rows, i), "id");
         AUTO_JSON *problems = json_array(), *configs = json_array();
         for (; json_get_int(json_array_get(rows, i), "id") == id; i++) {
@@ -58,8 +74,10 @@ static bool look(struct hash *seen, struct error *err)
         return false;
     AUTO(free) struct devices *devices = mem_dup(listed, sizeof *listed);
     AUTO_JSON *present = json_array();
-    for (size_t i = 0; i < devices->count; i++)
+    for (size_t i = 0; i < devices->count; i++) {
         json_array_append_new(present, json_string(devices->list[i].hash.hex));
+        note_target(devices->list[i].hash.hex);
+    }
     if (!devices->count)
         log_line(LEVEL_WARNING, "no OpenCL device was found");
     for (size_t i = 0; i < devices->count; i++)
@@ -68,38 +86,23 @@ static bool look(struct hash *seen, struct error *err)
     return true;
 }
 
-static void work(void *unused)
-{
-    (void)unused;
-    struct hash seen = {0};
-    while (!stopped) {
-        if (!wanted && str_eq(seen.hex, devices_identity().hex)) {
-            event_wait(&devices_listed, INFINITY);
-            continue;
-        }
-        struct error err;
-        wanted = false;
-        if (!look(&seen, &err) && err.code != ERR_CANCELLED)
-            log_line(LEVEL_WARNING, "%s", err.message);
-        for (double until = clock_now() + REST_SECONDS; !stopped && event_wait(&devices_listed, until);)
-            continue;
-    }
-}
-
 void renew_start(struct team *team)
 {
-    wanted = true;
-    fiber_start(team, work, NULL);
+    device_watch_start(&watch, team);
 }
 
 void renew_request(void)
 {
-    wanted = true;
-    event_notify(&devices_listed);
+    device_watch_request(&watch);
+}
+
+void renew_notice(const char *target)
+{
+    if (hash_is_valid(target) && note_target(target))
+        renew_request();
 }
 
 void renew_stop(void)
 {
-    stopped = true;
-    event_notify(&devices_listed);
+    device_watch_stop(&watch);
 }

@@ -8,4 +8,6 @@
 void renew_start(struct team *team);
 /* Has them listed again within seconds. */
 void renew_request(void);
+/* The same if a caller's target, a hash or NULL, is new to this daemon. */
+void renew_notice(const char *target);
 void renew_stop(void);

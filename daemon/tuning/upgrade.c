@@ -4,12 +4,14 @@
 #include "daemon/crew/devices.h"
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/log.h"
+#include "daemon/tuning/device_watch.h"
 #include "daemon/tuning/queue.h"
 
 /* The job ends when its few configs have been tried, so this only has to be enough. */
 #define EXAMINING_SECONDS 300.0
 
-static bool wanted, stopped;
+static bool examine_all(struct hash *seen, struct error *err);
+static struct device_watch watch = {examine_all};
 
 /* An import or a new driver changes the cause, and publishing changes the name. */
 json_t *upgrade_document(const struct submission *submission)
@@ -78,47 +80,28 @@ static bool examine_all(struct hash *seen, struct error *err)
         return rows && !json_array_size(rows);
     AUTO(free) struct devices *devices = mem_dup(listed, sizeof *listed);
     /* What an import brings may be more pressing than what is left here. */
-    for (size_t i = 0; i < json_array_size(rows) && !stopped && !wanted; i++) {
+    for (size_t i = 0; i < json_array_size(rows) && !watch.stopped && !watch.wanted; i++) {
         const json_t *row = json_array_get(rows, i);
         struct error obstacle;
         if (!is_present(devices, json_get_text(row, "target")) || examine(row, &obstacle))
             continue;
-        if (!stopped && obstacle.code != ERR_CANCELLED && !note_obstacle(row, &obstacle, err))
+        if (!watch.stopped && obstacle.code != ERR_CANCELLED && !note_obstacle(row, &obstacle, err))
             return false;
     }
     return true;
 }
 
-static void work(void *unused)
-{
-    (void)unused;
-    struct hash seen = {0};
-    while (!stopped) {
-        if (!wanted && str_eq(seen.hex, devices_identity().hex)) {
-            event_wait(&devices_listed, INFINITY);
-            continue;
-        }
-        struct error err;
-        wanted = false;
-        if (!examine_all(&seen, &err) && err.code != ERR_CANCELLED)
-            log_line(LEVEL_WARNING, "%s", err.message);
-    }
-}
-
 void upgrade_start(struct team *team)
 {
-    wanted = true;
-    fiber_start(team, work, NULL);
+    device_watch_start(&watch, team);
 }
 
 void upgrade_request(void)
 {
-    wanted = true;
-    event_notify(&devices_listed);
+    device_watch_request(&watch);
 }
 
 void upgrade_stop(void)
 {
-    stopped = true;
-    event_notify(&devices_listed);
+    device_watch_stop(&watch);
 }
