@@ -52,6 +52,8 @@ static void print_lookup(const json_t *output)
         say(stdout, "speedup   %.2fx\n", json_get_number(output, "speedup"));
     say(stdout, "config    %s\n", show_pairs(json_object_get(output, "config")));
     say(stdout, "launch    %s\n", show_launch(output));
+    if (json_array_size(json_object_get(output, "extra_args")))
+        say(stdout, "args      its own, and then the ints %s\n", show_member(output, "extra_args"));
     const json_t *assumptions = json_object_get(output, "assumptions");
     for (size_t i = 0; i < json_array_size(assumptions); i++)
         say(stdout, "%-9s %s\n", i ? "" : "assumes", show_assumption(json_array_get(assumptions, i)));

@@ -9,8 +9,7 @@ static void question_write(const struct question *question, struct buf *out)
     buf_printf(out, "{\"key\":\"%s\",\"shape\":\"%s\",\"target\":\"%s\",\"compute_units\":%llu%s%s%s%s",
                job->key.hex, job->shape.hex, target->hash.hex,
                (unsigned long long)target->limits[LIMIT_COMPUTE_UNITS],
-               question->nearest ? ",\"nearest\":true" : "",
-               question->nearest && question->guarded ? ",\"guarded\":true" : "",
+               question->nearest ? ",\"nearest\":true" : "", question->guarded ? ",\"guarded\":true" : "",
                question->reads_parameters ? ",\"reads_parameters\":true" : "",
                question->binaries_only ? ",\"binaries_only\":true" : "");
     AUTO_JSON *name = json_from_text(job->kernel), *device = json_from_text(target->name);

@@ -4,6 +4,7 @@
 #include "client/core/client.h"
 #include "common/store/packed.h"
 #include "common/variant/config.h"
+#include "common/wire/drivers.h"
 
 #include <math.h>
 
@@ -98,11 +99,15 @@ struct tuned_kernel *tuned_ask(const struct tuned_question *question, double dea
 {
     AUTO_CLIENT client;
     client_init(&client);
+    places_for_target(&client.places, question->target->hash.hex);
     AUTO_MESSAGE reply = {0};
     if (!client_call(&client, "Variants", tuned_parameters(question),
                      question->no_binaries ? 0 : CALL_ATTACHMENTS, deadline, &reply, err))
         return NULL;
-    return tuned_read(&reply);
+    struct tuned_kernel *kernel = tuned_read(&reply);
+    for (size_t i = 0; i < kernel->result_count; i++)
+        kernel->results[i].target = question->target->hash;
+    return kernel;
 }
 
 void tuned_free(struct tuned_kernel *kernel)

@@ -29,6 +29,7 @@ struct tuned_variant {
 
 struct tuned_result {
     int64_t id;
+    struct hash target; /* decides which daemon knows that id */
     double baseline_ms, speedup;
     bool unfinished; /* and the caller's own, so that Continue takes it */
     bool is_silent;  /* the kernel is known not to print; otherwise only its source can tell */

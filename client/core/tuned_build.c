@@ -3,6 +3,7 @@
 #include "client/core/client.h"
 #include "client/core/tuned.h"
 #include "common/base/text.h"
+#include "common/wire/drivers.h"
 
 /* `part` is "source" or "binary". The text lasts as long as `reply`. */
 static const char *fetch(const struct tuned_variant *variant, const char *part, double deadline,
@@ -10,6 +11,7 @@ static const char *fetch(const struct tuned_variant *variant, const char *part, 
 {
     AUTO_CLIENT client;
     client_init(&client);
+    places_for_target(&client.places, variant->result->target.hex);
     if (!client_call(&client, "Show", JSON("{s:I, s:b}", "id", (json_int_t)variant->result->id, part, true),
                      0, deadline, reply, err))
         return NULL;

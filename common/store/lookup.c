@@ -10,7 +10,7 @@
 #include <math.h>
 
 enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_DOCUMENTS = 256 };
-/* Of the nearest results, only these come with their any-size variants, each of which has a binary. */
+/* Of the nearest results, only these come with the variants that assume something, each with a binary. */
 enum { MAX_GUARDED_OFFERS = 2 };
 enum { MAX_NEIGHBOURS_EACH = 1 << 13 };
 /* For all the kernels of one call. The bytes leave room under the limit on a message. */
@@ -55,12 +55,18 @@ enum {
     COLUMN_FOR_RELEASE,
     COLUMN_IS_LAST,
     COLUMN_ANY_SIZE,
-    COLUMN_IS_WITHDRAWN
+    COLUMN_IS_LEFT_OUT
 };
 
 static bool takes_overrides(const struct query *query)
 {
     return json_get_bool(query->parameters, "overrides");
+}
+
+/* Whether the caller chooses among the variants at each launch, by their assumptions and their races. */
+static bool is_guarded(const struct wanted *wanted)
+{
+    return takes_overrides(wanted->query) && json_get_bool(wanted->json, "guarded");
 }
 
 /* A client of hone 0.1 takes three variants, each of which assumes no more than the one before. So of those
@@ -100,11 +106,17 @@ static json_t *listed_variant(const struct rows *rows)
 }
 
 /* Which of a result's variants an offer has. The SQL has these numbers. */
-enum offered { OFFER_ALL = 0, OFFER_PLAIN = 1, OFFER_PLAIN_AND_ANY_SIZE = 2 };
+enum offered { OFFER_ALL = 0, OFFER_PLAIN = 1, OFFER_GUARDED = 2 };
 
 /* SQL expressions on the variant `v` of the result `r`. A plain one can be launched without a guard. */
 #define IS_PLAIN "(v.assumptions = '[]' AND NOT instr(v.overrides, '\"args\":'))"
-#define IS_FOR_OTHER_SIZES "(v.any_size AND NOT instr(v.assumptions, '\"kind\":\"launch\"'))"
+#define IS_FOR_OTHER_SIZES "NOT instr(v.assumptions, '\"kind\":\"launch\"')"
+/* A result's first raced class is that of its problem. Some variants are kept only for the other samples. */
+#define IS_FOR_OTHER_SAMPLES                                                                               \
+    "(v.rank < (SELECT max(rank) FROM variant WHERE result_id = r.id) AND (SELECT NOT EXISTS (SELECT 1 "   \
+    "FROM raced x"                                                                                         \
+    " WHERE (x.result_id, x.watcher, x.class, x.rank) = (r.id, -1, own.class, v.rank) AND x.speedup >= 1)" \
+    " FROM raced own WHERE own.result_id = r.id AND own.watcher = -1 ORDER BY own.id LIMIT 1))"
 #define FAILED_SOMEWHERE                                                                              \
     "EXISTS (SELECT 1 FROM trial x CROSS JOIN study s ON s.id = x.study_id WHERE x.config = v.config" \
     " AND x.outcome IN ('wrong', 'crashed') AND s.kernel_id = r.kernel_id AND s.target_id = r.target_id)"
@@ -132,20 +144,22 @@ static bool add_variants(const struct wanted *wanted, int64_t result, enum offer
         "SELECT config, assumptions, checksum, iif(?5, NULL, source), iif(?3, binary, NULL), launch, "
         "overrides,"
         " v.bits, rank, for_release, iif(?4, rank = (SELECT max(rank) FROM variant WHERE result_id = ?1), 0),"
-        " any_size, " SQL_WHY_WITHDRAWN(
-            "?6") " IS NOT NULL FROM result r JOIN variant v ON v.result_id = r.id"
-                  " WHERE r.id = ?1 AND (NOT ?2 OR " IS_PLAIN " OR (?2 = 2 AND " IS_FOR_OTHER_SIZES
-                  " AND NOT " FAILED_SOMEWHERE "))"
-                  " ORDER BY rank",
-        "iiiiii", result, (int64_t)offered, (int64_t)(attached != NULL), (int64_t)is_released,
-        (int64_t)json_get_bool(wanted->json, "binaries_only"), wanted->query->caller);
+        " any_size, " SQL_WHY_WITHDRAWN("?6") " IS NOT NULL OR (NOT ?7 AND " IS_FOR_OTHER_SAMPLES ")"
+                                              " FROM result r JOIN variant v ON v.result_id = r.id"
+                                              " WHERE r.id = ?1 AND (NOT ?2 OR " IS_PLAIN
+                                              " OR (?2 = 2 AND " IS_FOR_OTHER_SIZES
+                                              " AND NOT " FAILED_SOMEWHERE "))"
+                                              " ORDER BY rank",
+        "iiiiiii", result, (int64_t)offered, (int64_t)(attached != NULL), (int64_t)is_released,
+        (int64_t)json_get_bool(wanted->json, "binaries_only"), wanted->query->caller,
+        (int64_t)is_guarded(wanted));
     size_t start = attached ? attached->size : 0;
     if (attached)
         buf_reserve(attached, USUAL_BYTES);
     AUTO_JSON *list = json_array();
     struct released_choice choice = {0};
     while (rows_next(&rows)) {
-        if (row_int(&rows, COLUMN_IS_WITHDRAWN) || (is_released && !choose_for_release(&choice, &rows))) {
+        if (row_int(&rows, COLUMN_IS_LEFT_OUT) || (is_released && !choose_for_release(&choice, &rows))) {
             if (row_int(&rows, COLUMN_RANK) == 0)
                 json_object_set_new(offer, "speedup", json_null());
             continue;
@@ -162,7 +176,7 @@ static bool add_variants(const struct wanted *wanted, int64_t result, enum offer
                             JSON("[I, I]", (json_int_t)start, (json_int_t)(attached->size - start)));
     json_object_set(offer, attached ? "details" : "variants", list);
     return rows_ok(&rows, err) &&
-           (is_released || json_array_size(list) < 2 || add_ranking(wanted, result, offer, err));
+           (!is_guarded(wanted) || json_array_size(list) < 2 || add_ranking(wanted, result, offer, err));
 }
 
 /* Sets the answer's match, and appends an offer of the result, which still lacks its variants. */
@@ -202,24 +216,24 @@ static bool find_exact(const struct wanted *wanted, int64_t owner, json_t *answe
 }
 
 /* `seen` has the plain configs that were offered already. */
-static bool offer_if_sound(const struct wanted *wanted, int64_t result, bool with_any_size, json_t *seen,
+static bool offer_if_sound(const struct wanted *wanted, int64_t result, bool guarded, json_t *seen,
                            json_t *answer, struct error *err)
 {
-    AUTO_ROWS rows =
-        sql_query(wanted->query->store,
-                  "SELECT v.config, " FAILED_SOMEWHERE ", r.problem, r.breadth"
-                  " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ?1 AND " IS_PLAIN
-                  " AND " SQL_WHY_WITHDRAWN("?2") " IS NULL ORDER BY v.rank LIMIT 1",
-                  "ii", result, wanted->query->caller);
+    AUTO_ROWS rows = sql_query(
+        wanted->query->store,
+        "SELECT v.config, " FAILED_SOMEWHERE ", r.problem, EXISTS (SELECT 1 FROM raced WHERE result_id = ?1)"
+        " FROM result r JOIN variant v ON v.result_id = r.id WHERE r.id = ?1 AND " IS_PLAIN
+        " AND " SQL_WHY_WITHDRAWN("?2") " IS NULL ORDER BY v.rank LIMIT 1",
+        "ii", result, wanted->query->caller);
     if (!rows_next(&rows) || row_int(&rows, 1))
         return rows_ok(&rows, err);
-    with_any_size = with_any_size && row_int(&rows, 3);
-    if (!with_any_size && json_object_get(seen, row_text(&rows, 0)))
+    guarded = guarded && row_int(&rows, 3);
+    if (!guarded && json_object_get(seen, row_text(&rows, 0)))
         return true;
     json_object_set_new(seen, row_text(&rows, 0), json_true());
     json_t *offer = add_offer(answer, "nearest", result, NAN);
     json_object_set_new(offer, "problem", row_json(&rows, 2));
-    return add_variants(wanted, result, with_any_size ? OFFER_PLAIN_AND_ANY_SIZE : OFFER_PLAIN, offer, err);
+    return add_variants(wanted, result, guarded ? OFFER_GUARDED : OFFER_PLAIN, offer, err);
 }
 
 static bool find_nearest(const struct wanted *wanted, json_t *answer, struct error *err)
@@ -229,12 +243,12 @@ static bool find_nearest(const struct wanted *wanted, json_t *answer, struct err
     struct neighbours neighbours;
     if (!store_find_nearest(wanted->query->store, &question, &neighbours, err))
         return false;
-    bool is_guarded = takes_overrides(wanted->query) && json_get_bool(wanted->json, "guarded");
     const json_t *offers = json_object_get(answer, "offers");
     AUTO_JSON *seen = json_object();
     for (size_t i = 0; i < neighbours.count && json_array_size(offers) < MAX_OFFERS; i++)
         if (!offer_if_sound(wanted, neighbours.at[i].id,
-                            is_guarded && json_array_size(offers) < MAX_GUARDED_OFFERS, seen, answer, err))
+                            is_guarded(wanted) && json_array_size(offers) < MAX_GUARDED_OFFERS, seen, answer,
+                            err))
             return false;
     return true;
 }

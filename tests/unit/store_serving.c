@@ -1,7 +1,11 @@
 /* Which results and variants a caller is offered. */
+#include "common/base/rng.h"
+#include "common/base/sort.h"
 #include "common/store/jobs.h"
+#include "common/store/nearest.h"
+#include "common/store/problem.h"
 #include "common/store/queries.h"
-#include "common/store/results.h"
+#include "common/store/reports.h"
 #include "common/store/sql.h"
 #include "common/store/trials.h"
 #include "common/store/unexamined.h"
@@ -37,7 +41,8 @@ static void put_result(int n, const char *members)
                              .changes = array,
                              .variant_count = MAX(1, json_array_size(variants)),
                              .drop_in = json_get_bool(given, "drop_in"),
-                             .tolerance = json_get_number(given, "tolerance")};
+                             .tolerance = json_get_number(given, "tolerance"),
+                             .raced = json_object_get(given, "raced")};
     AUTO_JSON *configs = json_array();
     for (size_t i = 0; i < row.variant_count; i++) {
         const json_t *variant = json_array_get(variants, i);
@@ -130,6 +135,110 @@ TEST(a_released_client_gets_three_variants_that_it_launches_rightly)
     assert_offered(false, "257", false);
 }
 
+static json_t *look_up(const char *members)
+{
+    AUTO(free) char *text =
+        str_format("'overrides': true, 'kernels': [{'key': 'key', 'shape': 'shape', 'target': '%s', %s}]",
+                   target.hash.hex, members);
+    AUTO_JSON *parameters = object_of(text);
+    AUTO_JSON *reply = query_run(query_lookup, &(struct query){store, 0, parameters}, &err);
+    assert_non_null(reply);
+    return json_incref(
+        json_array_get(json_object_get(json_array_get(json_object_get(reply, "answers"), 0), "offers"), 0));
+}
+
+static void assert_ranks(const char *members, const char *ranks)
+{
+    AUTO_JSON *offer = look_up(members);
+    assert_numbers(json_object_get(offer, "variants"), "config", "rank", ranks);
+}
+
+#define RACED(bucket, rank, speedup) \
+    "{'class': {'global': [" #bucket "], 'scalars': []}, 'rank': " #rank ", 'speedup': " #speedup "}"
+#define EXACT "'problem': {'n': 1}"
+#define NEAREST "'problem': {'n': 2}, 'nearest': true"
+#define GUARDED ", 'guarded': true"
+
+TEST(a_caller_without_a_guard_gets_only_what_needs_none)
+{
+    put_result(1, "'variants': [{'assumptions': [{'kind': 'launch'}]}, " CONSTANT
+                  ", {'overrides': {'args': [1]}}, {}, {}, {}], "
+                  "'raced': [" RACED(1, 0, 3) ", " RACED(1, 2, 2) ", " RACED(1, 3, 0.5) ", " RACED(
+                      1, 4, 1.5) ", " RACED(5, 1, 2) ", " RACED(5, 3, 2) "]");
+    assert_ranks(EXACT, "0245");
+    assert_ranks(EXACT GUARDED, "012345");
+    assert_ranks(NEAREST, "45");
+    assert_ranks(NEAREST GUARDED, "12345");
+
+    AUTO_JSON *report = object_of(
+        "'withdrawn': [{'result': 1, 'rank': 4, 'reason': ''}, {'result': 1, 'rank': 5, 'reason': ''}]");
+    assert_true(store_report(store, 0, report, &err));
+    assert_ranks(EXACT GUARDED, "01235");
+    assert_ranks(NEAREST, "5");
+    assert_offered(false, "5", false);
+}
+
+static json_t *random_problem(struct rng *rng)
+{
+    json_int_t m = 1 + (json_int_t)rng_below(rng, 1 << rng_below(rng, 16));
+    return JSON("{s:I, s:I, s:f}", "m", m, "n", (json_int_t)rng_below(rng, 4000) - 100, "step",
+                0.01 * (double)rng_below(rng, 400));
+}
+
+TEST(the_walk_by_scale_finds_the_same_neighbours_as_a_look_at_every_problem)
+{
+    enum { PROBLEMS = 600 };
+    struct rng rng = {1};
+    char *problems[PROBLEMS];
+    for (int i = 0; i < PROBLEMS; i++) {
+        AUTO_JSON *problem = random_problem(&rng);
+        problems[i] = json_canonical(problem);
+        put_result(i, "");
+        assert_true(sql_run(store, &err, "UPDATE result SET problem = ? WHERE id = ?", "si", problems[i],
+                            (int64_t)i + 1));
+    }
+    for (int round = 0; round < 50; round++) {
+        AUTO_JSON *problem = random_problem(&rng);
+        AUTO(free) char *text = json_canonical(problem);
+        double distances[PROBLEMS];
+        for (int i = 0; i < PROBLEMS; i++)
+            distances[i] = problem_distance(text, problems[i]);
+        sort_numbers(distances, PROBLEMS);
+        struct neighbours found;
+        assert_true(store_find_nearest(
+            store, &(struct nearest_question){0, "key", "shape", target.hash.hex, problem, 1 << 20}, &found,
+            &err));
+        assert_int_equal(found.count, NEAREST_COUNT);
+        for (size_t i = 0; i < found.count; i++)
+            assert_true(found.at[i].distance == distances[i]);
+    }
+    for (int i = 0; i < PROBLEMS; i++)
+        free(problems[i]);
+}
+
+static size_t count_outdated(struct target now, bool old_is_present)
+{
+    target_seal(&now);
+    AUTO_JSON *present = JSON("[s, s*]", now.hash.hex, old_is_present ? target.hash.hex : NULL);
+    AUTO_JSON *rows = store_outdated_jobs(store, &now, present, &err);
+    assert_non_null(rows);
+    return json_array_size(rows);
+}
+
+TEST(a_device_that_a_new_driver_renames_is_tuned_again)
+{
+    put_result(1, "");
+    struct target renamed = {.name = "card (LLVM 20)", .driver_version = "2"};
+    assert_int_equal(count_outdated(renamed, false), 1);
+    assert_int_equal(count_outdated(renamed, true), 0);
+    assert_int_equal(count_outdated((struct target){.name = "another card"}, false), 0);
+    assert_int_equal(
+        count_outdated((struct target){.vendor = "other", .name = "x", .driver_version = "2"}, false), 0);
+    assert_true(sql_run(store, &err, "UPDATE result SET imported = 1", ""));
+    assert_int_equal(count_outdated(renamed, false), 0);
+    assert_int_equal(count_outdated((struct target){.name = "card", .driver_version = "2"}, false), 1);
+}
+
 int main(void)
 {
     target_seal(&target);
@@ -139,6 +248,9 @@ int main(void)
         WITH_STORE(a_published_drop_in_is_not_offered_over_a_result_that_is_none),
         WITH_STORE(an_old_result_whose_baseline_has_changed_is_no_drop_in),
         WITH_STORE(a_released_client_gets_three_variants_that_it_launches_rightly),
+        WITH_STORE(a_caller_without_a_guard_gets_only_what_needs_none),
+        WITH_STORE(the_walk_by_scale_finds_the_same_neighbours_as_a_look_at_every_problem),
+        WITH_STORE(a_device_that_a_new_driver_renames_is_tuned_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
