@@ -52,7 +52,7 @@ struct program *program_hold(cl_program handle)
     } else if ((program = calloc(1, sizeof *program))) {
         /* Its references were never counted, so this record goes by no handle and serves one kernel. */
         registry_add(&programs, &program->registered, program);
-        refuse_program(program, "its program is SPIR-V or built in");
+        refuse_program(program, "its program is SPIR-V or built in, or it was made in a link's callback");
     }
     if (program)
         program->kernel_count++;

@@ -25,6 +25,7 @@ struct event devices_listed;
 
 /* By target, the record of its driver with what that was found to have: "device" and "index", or neither. */
 static json_t *borrowed;
+static bool doubts_borrowed;
 
 /* `driver` is NULL for the daemon's own drivers. */
 static json_t *ask_worker(const json_t *driver, struct error *err)
@@ -105,7 +106,8 @@ static json_t *try_driver(const char *target, json_t *record)
 /* Starts a worker only for a record that is new. */
 static void borrow(void)
 {
-    AUTO_JSON *records = list_records(), *earlier = json_incref(borrowed);
+    AUTO_JSON *records = list_records(), *earlier = doubts_borrowed ? NULL : json_incref(borrowed);
+    doubts_borrowed = false;
     json_t *now = json_object();
     for (size_t i = 0; i < MIN(json_array_size(records), MOST_BORROWED); i++) {
         const char *target = json_get_text(json_array_get(records, i), "target");
@@ -203,10 +205,7 @@ struct hash devices_identity(void)
 void devices_doubt(void)
 {
     listed_at = -INFINITY;
-    const char *target;
-    json_t *found;
-    json_object_foreach (borrowed, target, found)
-        json_object_del(found, "record");
+    doubts_borrowed = true;
 }
 
 void devices_stop(void)
