@@ -1,6 +1,7 @@
 /* clEnqueueNDRangeKernel and clEnqueueTask: serve the launch if a variant may run, and otherwise pass it on.
  */
 #include "client/layer/record.h"
+#include "client/layer/serve.h"
 
 /* False for sizes that no job could have. */
 static bool make_range(cl_uint dims, const size_t *offset, const size_t *global, const size_t *local,
@@ -13,20 +14,6 @@ static bool make_range(cl_uint dims, const size_t *offset, const size_t *global,
         if (!global[i] || (local && !local[i]))
             return false;
     return true;
-}
-
-static struct spot *choose(const struct launch *launch, struct choice *choice)
-{
-    struct spot *spot = spot_find(launch->kernel->function, launch->device, &launch->range);
-    choice->is_refused = (choice->why = kernel_refusal(launch->kernel));
-    if (!spot || choice->is_refused)
-        return spot;
-    serve_choose(spot, launch->kernel);
-    *choice = (struct choice){.coverage = spot->offer ? COVERAGE_EXACT : COVERAGE_NONE,
-                              .is_final = !spot->is_missed,
-                              .is_served = spot->offer,
-                              .why = spot->why};
-    return spot;
 }
 
 /* A call as the program made it. */
@@ -58,29 +45,24 @@ static cl_int enqueue(const struct call *call, cl_event *event)
             CL_SUCCESS)
         return pass_on(call, event);
 
-    pthread_mutex_t *mutex = &launch.kernel->function->mutex;
-    struct choice choice = {0};
-    struct record record = {0};
+    struct pick pick;
+    struct choice choice;
+    const struct serving *serving = serve_choose(&launch, &pick, &choice);
+    if (!serving || !serving->recorder)
+        return choice.is_served && serve_launch(&launch, &pick, event, &choice) ? CL_SUCCESS
+                                                                                : pass_on(call, event);
+
+    struct record record;
     AUTO(clReleaseEvent) cl_event spare = NULL;
-    pthread_mutex_lock(mutex);
-    struct spot *spot = choose(&launch, &choice);
-    pthread_mutex_unlock(mutex);
-    if (spot && spot->recorder)
-        record_begin(&record, spot->recorder, &launch, &choice);
+    record_begin(&record, serving->recorder, &launch, &choice);
     if (record.wants_event && !event)
         event = &spare;
     choice.is_served &= !record.wants_original;
-    if (choice.is_served) {
-        pthread_mutex_lock(mutex);
-        serve_choose(spot, launch.kernel);
-        choice.is_served = serve_launch(spot, &launch, event, &choice);
-        choice.why = spot->why;
-        pthread_mutex_unlock(mutex);
-    }
-    cl_int status = choice.is_served ? CL_SUCCESS : pass_on(call, event);
-    if (spot && spot->recorder)
-        record_end(&record, &choice, status == CL_SUCCESS,
-                   status == CL_SUCCESS && record.wants_event ? *event : NULL);
+    cl_int status = CL_SUCCESS;
+    if (!choice.is_served || !serve_launch(&launch, &pick, event, &choice))
+        status = pass_on(call, event);
+    record_end(&record, &choice, status == CL_SUCCESS,
+               status == CL_SUCCESS && record.wants_event ? *event : NULL);
     return status;
 }
 
@@ -102,6 +84,7 @@ static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint wai
 
 void launch_hook(cl_icd_dispatch *table)
 {
+    serve_start();
     table->clEnqueueNDRangeKernel = enqueue_range;
     table->clEnqueueTask = enqueue_task;
 }

@@ -1,4 +1,4 @@
-hone_module(layer layer lib)
+hone_module(layer layer lib check)
 add_library(hone-layer MODULE layer/entry.c layer/next.c)
 # layer/next.c stands in for the ICD loader, so --as-needed drops that. Its threads may outlast a dlclose.
 target_link_libraries(hone-layer PRIVATE layer)

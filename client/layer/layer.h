@@ -5,10 +5,11 @@
  * In these files a cl* call goes to whatever lies below this layer: see next.c. */
 #pragma once
 
+#include "client/core/given.h"
 #include "client/layer/ledger.h"
 #include "client/layer/origin.h"
 #include "client/layer/registry.h"
-#include "client/lib/loadout.h"
+#include "client/lib/entry.h"
 
 #include <CL/cl_icd.h>
 
@@ -26,7 +27,7 @@ void wait_hook(cl_icd_dispatch *table);
 void queues_hook(cl_icd_dispatch *table);
 void objects_hook(cl_icd_dispatch *table);
 
-enum { FUNCTION_BUCKETS = 256, SPOT_BUCKETS = 64 };
+enum { FUNCTION_BUCKETS = 256 };
 
 /* Its holders are the application's references and its kernels. */
 struct program {
@@ -56,9 +57,7 @@ struct function {
 
     pthread_mutex_t mutex; /* recursive, since a driver may call back from inside a launch */
     struct hash key;       /* empty until the first launch, and if the program is passed through */
-    struct shelf *shelves;
-    struct spot *spots[SPOT_BUCKETS];
-    size_t spot_count;
+    _Atomic(struct serving *) servings; /* one for each device; only ever added to */
 };
 void function_free(struct function *function);
 
@@ -81,48 +80,3 @@ struct kernel *kernel_find(cl_kernel handle);
 const char *kernel_refusal(const struct kernel *kernel);
 /* Tells the guard where a memory argument lies. False if it has not the size of one. */
 bool kernel_locate(struct kernel *kernel, size_t arg, bool is_image);
-
-/* The launches of a function on one device at one set of sizes. Under the function's mutex. */
-struct spot {
-    struct spot *next;
-    cl_device_id device;
-    struct range range;
-    struct recorder *recorder; /* NULL without a ledger */
-
-    struct offer {
-        struct loadout *loadout;
-        uint64_t *sent; /* for each variant and argument, the serial that the variant has */
-    } * offers;
-    size_t offer_count;
-    char *lack;      /* why there is none */
-    double retry_at; /* when to ask again, if that is because the daemon did not answer; else 0 */
-
-    /* The choice for the arguments of this `version`. */
-    bool has_chosen;
-    uint64_t version;
-    struct offer *offer; /* NULL if no result covers them */
-    size_t variant;      /* the offer's last one means the application's own kernel */
-    bool is_missed;      /* no result covers them, or none that was tuned with a tolerance that is allowed */
-    const char *why, *told;
-};
-
-static inline const struct job *offer_job(const struct offer *offer)
-{
-    return offer->loadout->config->plan.question.job;
-}
-
-/* Whether its tuning had all the freedom that this process allows. */
-static inline bool offer_is_final(const struct offer *offer)
-{
-    return !allowed_tolerance || !offer_job(offer)->exact;
-}
-
-/* Finds or makes it, which may ask the daemon and load variants. NULL if memory ran out. */
-struct spot *spot_find(struct function *function, cl_device_id device, const struct range *range);
-
-struct launch;
-struct choice;
-/* Makes the spot's choice for the kernel's present arguments. */
-void serve_choose(struct spot *spot, struct kernel *kernel);
-/* False, with `why` set, if the application's own kernel must run. */
-bool serve_launch(struct spot *spot, const struct launch *launch, cl_event *event, struct choice *choice);

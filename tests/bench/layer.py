@@ -1,16 +1,21 @@
-"""A plain program's first and second run under `hone run`, and what the layer adds to a launch."""
+"""A plain program's first and second run under `hone run`, and what the layer costs in time and memory."""
 
 import argparse
 import json
 import os
 import re
+import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
-TARGET_US = 2
+LAYER = str(BUILD / "lib/libhone-layer.so")
+COST = "bench-layer-cost"
+TARGET_US = 1
+TARGET_PERCENT = 3
 
 
 def run(*words: object, **variables: str) -> str:
@@ -28,37 +33,68 @@ def show(*words: object) -> float:
     done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     # On a terminal the line of progress is redrawn in place, and then erased.
     print(re.sub(r"(?m)^.* s left - .*\n", "", done.stdout), end="", flush=True)
-    time = re.search(r" in (\S+) ms, sum", done.stdout)
-    if done.returncode or not time:
+    printed = re.search(r" in (\S+) ms, sum", done.stdout)
+    if done.returncode or not printed:
         raise SystemExit(1)
-    return float(time[1])
+    return float(printed[1])
 
 
 def report_cost(label: str, output: str, plain: float) -> float:
     times = json.loads(output)
     added: float = times["layered_us"] - times["direct_us"] - plain
-    print(f"{label:<28} {times['direct_us']:9.2f} {times['layered_us']:9.2f} {added:7.2f} {times['batches']:8}")
+    print(f"{label:<36} {times['direct_us']:9.2f} {times['layered_us']:9.2f} {added:7.2f} {times['batches']:8}")
     return added
 
 
-def launch_costs(folder: Path) -> None:
-    program, layer = "bench-layer-cost", str(BUILD / "lib/libhone-layer.so")
-    print("\nMicroseconds to set three arguments and launch; ADDED leaves out the loader's own share")
-    print(f"{'':<28} {'DIRECT':>9} {'LAYERED':>9} {'ADDED':>7} {'BATCHES':>8}")
-    plain = report_cost("no layer", run(program), 0)
-    added = [report_cost("layer alone, not tuned", run(program, OPENCL_LAYERS=layer), plain)]
-    added.append(report_cost("hone capture", run("hone", "capture", "--output", folder, program), plain))
-    path = folder / "divide/job.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"unroll": False, "specialize": ["d"]}))
-    tuning = run("hone", "tune", path, "--configs", write_configs(folder))
-    added.append(report_cost("layer alone, tuned", run(program, "tuned", OPENCL_LAYERS=layer), plain))
+def served(folder: Path, *program: object) -> str:
+    """The program's output under `hone run`, which must have served it."""
     summary = folder / "summary.json"
-    added.append(report_cost("hone run, tuned", run("hone", "run", "--summary", summary, program, "tuned"), plain))
+    output = run("hone", "run", "--no-tune", "--summary", summary, *program)
     (kernel,) = json.loads(summary.read_text())["kernels"]
-    print(f"{kernel['tuned_launches']} of {kernel['launches']} launches in the last row were of the variant")
-    if kernel["reason"]:
-        raise SystemExit(f"so the rows marked tuned are not: {kernel['reason']}\n{tuning}")
+    if kernel["tuned_launches"] < 0.9 * kernel["launches"]:
+        raise SystemExit(f"only {kernel['tuned_launches']} of {kernel['launches']} were served: {kernel['reason']}")
+    return output
+
+
+def launch_costs(folder: Path) -> None:
+    print("\nMicroseconds to set four arguments and launch; ADDED leaves out the loader's own share")
+    print(f"{'':<36} {'DIRECT':>9} {'LAYERED':>9} {'ADDED':>7} {'BATCHES':>8}")
+    plain = report_cost("no layer", run(COST), 0)
+    added = [report_cost("layer alone, not tuned", run(COST, OPENCL_LAYERS=LAYER), plain)]
+    added.append(report_cost("hone capture", run("hone", "capture", "--output", folder, COST, "scalar"), plain))
+    run("hone", "tune", folder / "divide/job.json", "--configs", write_configs(folder))
+    for mode, label in ("steady", "one launch"), ("sizes", "changing sizes"), ("scalar", "a changing scalar"):
+        # This one goes first, since the layer alone serves only where the watch has been.
+        added.append(report_cost(f"hone run, {label}", served(folder, COST, mode, "tuned"), plain))
+        added.append(report_cost(f"layer alone, {label}", run(COST, mode, "tuned", OPENCL_LAYERS=LAYER), plain))
     print(f"most added: {max(added):.2f} us (target: under {TARGET_US})")
+
+
+def memory(folder: Path) -> None:
+    print()
+    outputs = {"hone run": served(folder, COST, "many"), "layer alone": run(COST, "many", OPENCL_LAYERS=LAYER)}
+    for label, output in outputs.items():
+        figures = json.loads(output)
+        print(f"{label}: the process grew by {figures['grown_kib']} KiB over {figures['sizes']:,} different sizes")
+
+
+def seconds(*words: object, **variables: str) -> float:
+    start = time.perf_counter()
+    run(*words, **variables)
+    return time.perf_counter() - start
+
+
+def whole_time(rounds: int, *program: object) -> None:
+    """Alternates the two, and compares them round by round."""
+    pairs = [
+        (seconds(*program, OPENCL_LAYERS=LAYER), seconds("hone", "run", "--no-tune", *program)) for _ in range(rounds)
+    ]
+    alone, under = map(statistics.median, zip(*pairs, strict=True))
+    more = sorted(100 * (b / a - 1) for a, b in pairs)
+    print(
+        f"{' '.join(map(str, program))}: {alone:.3f} s with the layer alone, {under:.3f} s under hone run, "
+        f"{statistics.median(more):+.1f}% ({more[0]:+.1f} to {more[-1]:+.1f}; target: within {TARGET_PERCENT})"
+    )
 
 
 def write_configs(folder: Path) -> Path:
@@ -71,16 +107,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, help="of the matrices (2048 on a GPU, else 256)")
     parser.add_argument("--budget", type=int, default=15, help="seconds of tuning")
+    parser.add_argument("--rounds", type=int, default=7, help="of each whole program, alone and under hone run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HONE_DIR=folder, PATH=f"{BUILD / 'bin'}:{os.environ['PATH']}")
         try:
             size = options.size or (2048 if '"gpu"' in run("hone", "devices", "--json") else 256)
-            program = ["--", "plain-matmul", "kernels/matmul.cl", size]
+            program = ["plain-matmul", "kernels/matmul.cl", size]
             first = show("hone", "run", "--budget", options.budget, *program)
-            second = show("hone", "run", *program)
+            second = show("hone", "run", "--no-tune", *program)
             print(f"\nfirst run {first:g} ms, second run {second:g} ms: {first / second:.2f} times as fast")
             launch_costs(Path(folder) / "captured")
+            memory(Path(folder))
+            print()
+            whole_time(options.rounds, *program)
+            whole_time(options.rounds, COST, "many")
         finally:
             run("hone", "stop")
 
