@@ -12,7 +12,7 @@
 enum { MAX_KERNELS = 1024, MAX_OFFERS = 8, MAX_DOCUMENTS = 256 };
 /* Of the nearest results, only these come with the variants that assume something, each with a binary. */
 enum { MAX_GUARDED_OFFERS = 2 };
-enum { MAX_NEIGHBOURS_EACH = 1 << 13 };
+enum { MAX_NEIGHBOURS_EACH = 1 << 12 };
 /* For all the kernels of one call. The bytes leave room under the limit on a message. */
 enum { MAX_NEIGHBOURS = 1 << 16, MAX_SERVED_BYTES = 120 << 20 };
 /* Enough for most results' variants, so that the reply need not be moved as it grows. */

@@ -10,6 +10,7 @@
 struct search {
     const struct nearest_question *question;
     const char *problem;
+    const double *values;
     double scale;
     struct neighbours *found;
 };
@@ -53,7 +54,7 @@ static bool walk(struct store *store, const struct search *search, int64_t owner
                   "sissdi", question->key, owner, question->target, question->shape, search->scale,
                   (int64_t)question->most_rows / 2);
     while (rows_next(&rows) && !is_out_of_reach(search, row_number(&rows, 1))) {
-        double distance = problem_distance(search->problem, row_text(&rows, 2));
+        double distance = problem_distance(search->problem, search->values, row_text(&rows, 2));
         if (isfinite(distance))
             consider(search->found, (struct neighbour){row_int(&rows, 0), distance});
     }
@@ -70,7 +71,9 @@ bool store_find_nearest(struct store *store, const struct nearest_question *ques
         if (!json_is_number(value) || strchr(name, ':'))
             return true;
     AUTO(free) char *problem = json_canonical(question->problem);
-    struct search search = {question, problem, problem_scale(problem), out};
+    AUTO(free) double *values = NEW_ARRAY(double, json_object_size(question->problem));
+    problem_values(problem, values);
+    struct search search = {question, problem, values, problem_scale(problem), out};
     return walk(store, &search, question->caller, true, err) &&
            walk(store, &search, question->caller, false, err) &&
            walk(store, &search, OWNER_EVERYONE, true, err) &&

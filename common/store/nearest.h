@@ -4,7 +4,7 @@
 
 #include "common/store/store.h"
 
-enum { NEAREST_COUNT = 64 };
+enum { NEAREST_COUNT = 32 };
 
 struct nearest_question {
     int64_t caller;

@@ -67,8 +67,8 @@ HONE_API cl_int hone_job_set_data(hone_job *job, const char *arg, const void *by
 typedef enum hone_option {
     /* How long a lookup may wait for the daemon. The default is 500. */
     HONE_TIMEOUT_MS = 1,
-    /* 1: for a problem that was never tuned, take the nearest tuned problem's config. It was checked and
-     * timed at that size, not at this one. */
+    /* 1: for a problem that was never tuned, take the nearest tuned problem's variants, each under its
+     * assumptions. They were checked and timed at that size, not at this one. */
     HONE_ACCEPT_NEAREST = 2,
     /* 1: the application sizes its buffers and sets its scalars by hone_config_int, so parameters that the
      * host sees may differ from the baseline. */
@@ -109,7 +109,8 @@ HONE_API const char *hone_config_reason(const hone_config *config);
 HONE_API cl_int hone_config_int(const hone_config *config, const char *name, cl_long *value);
 HONE_API cl_int hone_config_real(const hone_config *config, const char *name, double *value);
 /* All of it, as `hone lookup --json` prints it. Its "parameters" are those that are launched; its "config"
- * and "source" are not, if they are borrowed. Whoever builds that source must uphold its "assumptions". */
+ * and "source" are not, if they are borrowed. Whoever builds that source must uphold its "assumptions",
+ * and pass its "extra_args" as ints after the kernel's own. */
 HONE_API const char *hone_config_json(const hone_config *config);
 
 /* ---- Kernels ---- */
@@ -131,13 +132,13 @@ HONE_API const hone_config *hone_kernel_config(hone_kernel *kernel);
 /* As clSetKernelArg. __local arguments may be left out: their sizes come from the job. */
 HONE_API cl_int hone_set_arg(hone_kernel *kernel, cl_uint index, size_t size, const void *value);
 
-/* Launches with the sizes of the job's problem. The best variant runs if the arguments are those of the
- * problem and its assumptions hold; else the best that assumes nothing; and for another problem's arguments,
- * the baseline. */
+/* Launches with the sizes of the job's problem. The best variant whose assumptions hold runs, at worst the
+ * baseline. With another problem's scalars, buffers or images, only variants that are right for any size are
+ * considered, and only near a size at which they were raced. */
 HONE_API cl_int hone_enqueue(hone_kernel *kernel, cl_command_queue queue, cl_uint wait_count,
                              const cl_event *wait_list, cl_event *event);
 /* As clEnqueueNDRangeKernel, with the sizes that the baseline would be given. If they are the job's, this is
- * hone_enqueue; otherwise the baseline runs with them. */
+ * hone_enqueue; other sizes count as another problem's. */
 HONE_API cl_int hone_enqueue_range(hone_kernel *kernel, cl_command_queue queue, cl_uint dims,
                                    const size_t *offset, const size_t *global, const size_t *local,
                                    cl_uint wait_count, const cl_event *wait_list, cl_event *event);
@@ -145,7 +146,7 @@ HONE_API cl_int hone_enqueue_range(hone_kernel *kernel, cl_command_queue queue, 
 typedef enum hone_variant {
     HONE_VARIANT_BASELINE = 0,
     HONE_VARIANT_TUNED = 1,   /* the result's best */
-    HONE_VARIANT_FALLBACK = 2 /* the best that assumes nothing, since an assumption did not hold */
+    HONE_VARIANT_FALLBACK = 2 /* another of its variants, since the best does not suit the launch */
 } hone_variant;
 
 /* What the last launch ran. `why`, unless NULL, gets a static sentence on why it was not the best, or "". */

@@ -200,9 +200,10 @@ TEST(the_walk_by_scale_finds_the_same_neighbours_as_a_look_at_every_problem)
     for (int round = 0; round < 50; round++) {
         AUTO_JSON *problem = random_problem(&rng);
         AUTO(free) char *text = json_canonical(problem);
-        double distances[PROBLEMS];
+        double values[3], distances[PROBLEMS];
+        problem_values(text, values);
         for (int i = 0; i < PROBLEMS; i++)
-            distances[i] = problem_distance(text, problems[i]);
+            distances[i] = problem_distance(text, values, problems[i]);
         sort_numbers(distances, PROBLEMS);
         struct neighbours found;
         assert_true(store_find_nearest(

@@ -79,8 +79,9 @@ class Kernel:
         global_offset: Sequence[int] | None = None,
         wait_for: Sequence[cl.Event] | None = None,
     ) -> cl.Event:
-        """Launches with the job's sizes, or with those given. Takes every argument, as a pyopencl kernel does; None
-        for a __local one leaves its size to the job."""
+        """Launches with the job's sizes, or with those given. Near a size that was tuned, those get a variant that
+        is right for any size. Takes every argument, as a pyopencl kernel does; None for a __local one leaves its size
+        to the job."""
         import pyopencl as cl
 
         if global_size is None and (local_size is not None or global_offset is not None):
