@@ -222,7 +222,7 @@ def strange():
     Path("other/empty.h").write_text("")
     part = cl._cl._Program(context, body("linked"))
     part.compile(b"")
-    plain = build(body("large") + body("gated") + body("shared"))
+    plain = build(body("large").replace("= 7", "= 7 + 0 * y[x[get_global_id(0)]]") + body("gated") + body("shared"))
     gate = cl.UserEvent(context)
     for name, program, y in [
         ("gated", plain, buffer(X)),

@@ -95,10 +95,13 @@ static void drop(struct choosing *choosing, size_t index)
             (--choosing->count - index) * sizeof *choosing->list);
 }
 
-static bool has_busier_twin(const struct choosing *choosing, const struct ledger_capture *capture)
+/* Whether it changed nothing, and one with the same sizes and flags did. */
+static bool has_busier_twin(const struct choosing *choosing, size_t index)
 {
+    const struct ledger_capture *capture = &choosing->list[index].capture;
     for (size_t i = 0; capture->is_idle && i < choosing->count; i++)
-        if (!choosing->list[i].capture.is_idle && choosing->list[i].capture.sizes == capture->sizes)
+        if (!choosing->list[i].capture.is_idle && choosing->list[i].capture.sizes == capture->sizes &&
+            distance(choosing, class_of(choosing, i), class_of(choosing, index)) < OTHER_FLAG)
             return true;
     return false;
 }
@@ -109,8 +112,7 @@ static void drop_unfit(struct choosing *choosing)
     share_time_out(choosing);
     int dims = class_of(choosing, find_heaviest(choosing))->buckets.dims;
     for (size_t i = choosing->count; i--;)
-        if (class_of(choosing, i)->buckets.dims != dims ||
-            has_busier_twin(choosing, &choosing->list[i].capture))
+        if (class_of(choosing, i)->buckets.dims != dims || has_busier_twin(choosing, i))
             drop(choosing, i);
 }
 
@@ -160,6 +162,17 @@ static bool drop_least_missed(struct choosing *choosing)
     return true;
 }
 
+/* The earliest that did something, at the sizes that take most time. */
+static size_t find_own_launch(const struct choosing *choosing)
+{
+    size_t heaviest = find_heaviest(choosing);
+    for (size_t i = 0; i < choosing->count; i++)
+        if (choosing->list[i].capture.sizes == choosing->list[heaviest].capture.sizes &&
+            !choosing->list[i].capture.is_idle)
+            return i;
+    return heaviest;
+}
+
 static double launches_stood_for(const struct choosing *choosing, size_t index)
 {
     const struct contender *contender = &choosing->list[index];
@@ -205,10 +218,7 @@ void samples_choose(struct ledger *ledger, const struct ledger_kernel *kernel, c
     while (drop_least_missed(&choosing))
         continue;
 
-    /* The job's problem has the sizes that take most time. */
-    size_t first = 0, heaviest = find_heaviest(&choosing);
-    while (choosing.list[first].capture.sizes != choosing.list[heaviest].capture.sizes)
-        first++;
+    size_t first = find_own_launch(&choosing);
     add_sample(out, &choosing.list[first].capture, 1);
     for (size_t i = 0; i < choosing.count; i++) {
         double weight = launches_stood_for(&choosing, i) / launches_stood_for(&choosing, first);
