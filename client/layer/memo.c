@@ -1,7 +1,7 @@
 #include "client/layer/memo.h"
 
-/* Four such lists fit in the daemon's limit for a memo. */
-enum { MOST_CODES = 256 };
+/* Enough for all of a kernel's classes. Six such lists fit in the daemon's limit for a memo. */
+enum { MOST_CODES = 200 };
 
 json_t *memo_in_force(const json_t *memo, uint32_t stamp, bool has_results)
 {

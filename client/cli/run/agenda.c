@@ -187,23 +187,27 @@ static void consider_refits(struct agenda *agenda, struct kernel_state *state, c
         double ms = (double)size->launches * class_launch_ms(&ledger->classes[size->class], size->items);
         if (!size->launches || ms < LEAST_SIZE_SHARE * state->ms || !is_worth_tuning(shares, ms, 1))
             continue;
+        if (memo_count(state->memo, "refitted", size->code) >= MEMO_MOST_REFITS)
+            continue;
         has_one = true;
         struct pick pick = {PICK_REFIT, state, FURTHER_GAIN * ms, size->result, .size = *size};
         samples_of_size(ledger, kernel, size->code, &pick.samples);
         if (pick.samples.count)
             PUSH(agenda->picks, agenda->pick_count) = pick;
+        else if (ledger->classes[size->class].is_refused)
+            memo_add(state->memo, "refitted", size->code);
         else if (!memo_count(state->memo, "recurring", size->code))
             memo_add(state->memo, "recurring", size->code);
     }
     if (has_one) {
         json_object_del(state->memo, "scattered");
-    } else if (kernel->refit_copies) {
+    } else if (kernel->refit_copies || kernel->is_uncapturable) {
         json_object_set_new(state->memo, "scattered", json_true());
         json_object_del(state->memo, "recurring");
     }
 }
 
-static bool may_resume(const struct agenda *agenda, const struct kernel_state *state, double speedup)
+bool agenda_may_resume(const struct agenda *agenda, const struct kernel_state *state, double speedup)
 {
     const json_t *last = json_object_get(state->memo, "resumed");
     json_int_t count = json_get_int(last, "count");
@@ -225,7 +229,7 @@ static void consider_resuming(struct agenda *agenda, struct kernel_state *state,
     if (!heaviest || !is_worth_tuning(shares, ms, 1))
         return;
     double speedup = fmax(heaviest->speedup, 1);
-    state->is_going_on = may_resume(agenda, state, speedup);
+    state->is_going_on = agenda_may_resume(agenda, state, speedup);
     if (state->is_going_on)
         PUSH(agenda->picks, agenda->pick_count) =
             (struct pick){PICK_RESUME, state, FURTHER_GAIN * ms, heaviest->unfinished, speedup};

@@ -47,6 +47,9 @@ void agenda_start(struct agenda *agenda, const struct run *run);
 /* Decides for each kernel, and makes the jobs of at most so many picks. */
 void agenda_pick(struct agenda *agenda, size_t most_picks);
 
+/* Whether an unfinished search, whose result has this speedup, is worth going on with. */
+bool agenda_may_resume(const struct agenda *agenda, const struct kernel_state *state, double speedup);
+
 /* Makes the pick's job again without the launch that a failure is due to. False if no other is left. */
 bool pick_try_other_launches(const struct agenda *agenda, struct pick *pick, const struct error *failure);
 

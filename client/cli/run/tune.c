@@ -265,12 +265,16 @@ static void announce(const struct tuning *tuning, const struct pick *pick)
             pick->kind == PICK_RESUME ? "going on with the search of" : "tuning", kernel, number, count);
 }
 
-static void tell_outcome(const char *kernel, const json_t *outcome)
+static void tell_outcome(const struct agenda *agenda, const struct kernel_state *state, const json_t *outcome)
 {
+    const char *kernel = state->kernel->name;
     const json_t *result = json_array_get(json_object_get(outcome, "results"), 0);
     run_print_aside(summary_print, outcome);
     if (json_get_bool(result, "unfinished"))
-        say(stderr, "hone: the search of %s was cut short; a later run goes on with it\n", kernel);
+        say(stderr, "hone: the search of %s was cut short; %s\n", kernel,
+            agenda_may_resume(agenda, state, json_get_number(result, "speedup"))
+                ? "the next run goes on with it"
+                : "it goes on under another --budget");
     if (json_get_bool(result, "tolerance_opens_split"))
         say(stderr,
             "hone: with --tolerance, work-items could share the sums of %s, which changes their rounding\n",
@@ -286,7 +290,7 @@ static json_t *tune(struct tuning *tuning, struct pick *pick)
         announce(tuning, pick);
     json_t *outcome = carry_out(tuning, pick, &err);
     if (outcome && !is_quiet)
-        tell_outcome(kernel, outcome);
+        tell_outcome(tuning->agenda, pick->state, outcome);
     if (!outcome && !is_quiet)
         say(stderr, "hone: %s is not tuned: %s\n", kernel, err.message);
     if (!outcome)
