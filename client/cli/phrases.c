@@ -54,22 +54,32 @@ static const char *show_original_launch(const json_t *assumption)
     return show_owned(buf_take(&text));
 }
 
+static const char *show_names(const json_t *names)
+{
+    AUTO_BUF text = {0};
+    for (size_t i = 0; i < json_array_size(names); i++)
+        buf_printf(&text, "%s%s", i ? ", " : "", show_value(json_array_get(names, i)));
+    return show_owned(buf_take(&text));
+}
+
 const char *show_assumption(const json_t *assumption)
 {
     if (str_eq(json_get_text(assumption, "kind"), "launch"))
         return show_original_launch(assumption);
+    if (json_object_get(assumption, "test"))
+        return show_member(assumption, "test");
+    if (str_eq(json_get_text(assumption, "kind"), "aligned"))
+        return show_owned(str_format("the address of %s is a multiple of %s",
+                                     show_names(json_object_get(assumption, "args")),
+                                     show_member(assumption, "bytes")));
     if (json_object_get(assumption, "value"))
         return show_owned(
             str_format("%s is %s", show_member(assumption, "arg"), show_member(assumption, "value")));
     if (json_object_get(assumption, "bytes"))
         return show_owned(str_format("%s has the bytes %s", show_member(assumption, "arg"),
                                      show_member(assumption, "bytes")));
-    AUTO_BUF text = {0};
-    const json_t *args = json_object_get(assumption, "args");
-    buf_puts(&text, "no other buffer overlaps");
-    for (size_t i = 0; i < json_array_size(args); i++)
-        buf_printf(&text, "%s %s", i ? "," : "", show_value(json_array_get(args, i)));
-    return show_owned(buf_take(&text));
+    return show_owned(
+        str_format("no other buffer overlaps %s", show_names(json_object_get(assumption, "args"))));
 }
 
 const char *show_launch(const json_t *object)

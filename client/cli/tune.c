@@ -30,6 +30,7 @@ static json_t *make_settings(const struct invocation *invocation, const struct j
              json_object_get(options, "device"), "seconds", json_object_get(options, "budget"), "trials",
              json_object_get(options, "trials"), "strategy", json_object_get(options, "strategy"), "seed",
              json_object_get(options, "seed"));
+    json_object_update_new(settings, JSON("{s:O*}", "refit", json_object_get(options, "refit")));
     const char *configs = json_get_text(options, "configs");
     return !configs || read_configs(configs, settings, err) ? TAKE(settings) : NULL;
 }
@@ -165,6 +166,7 @@ static const struct option tune_options[] = {
     {"strategy", "NAME", "model (the default), random or exhaustive"},
     {"seed", "N", "seed of the search", OPTION_WHOLE},
     {"configs", "FILE", "try only the configs in this JSON list"},
+    {"refit", "ID", "no search: build that result's winner for this problem, and race it", OPTION_WHOLE},
     {"shard", "K/N", "search only part K of N, with a daemon that ends with the command"},
     {"output", "FILE", "with --shard: write a bundle, and leave your database alone"},
     {0},

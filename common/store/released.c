@@ -11,6 +11,20 @@ json_t *released_overrides(const json_t *config)
     return JSON("{s:o}", "local", sizes);
 }
 
+/* An override that repeats the work-group size which the job's own parameters give. */
+static bool is_group_of_parameters(const json_t *config, const json_t *overrides)
+{
+    if (json_object_size(overrides) != 1 || !json_is_array(json_object_get(overrides, "local")) ||
+        json_object_get(config, "local[0]"))
+        return false;
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)config, name, value)
+        if (!strpbrk(name, ":["))
+            return true;
+    return false;
+}
+
 bool released_can_launch(const json_t *config, const json_t *overrides, const json_t *assumptions)
 {
     for (size_t i = 0; i < json_array_size(assumptions); i++) {
@@ -19,5 +33,5 @@ bool released_can_launch(const json_t *config, const json_t *overrides, const js
             return false;
     }
     AUTO_JSON *theirs = released_overrides(config);
-    return json_equal(theirs, overrides);
+    return json_equal(theirs, overrides) || is_group_of_parameters(config, overrides);
 }

@@ -93,10 +93,20 @@ bool store_put_result(struct store *store, const struct result_row *result, stru
     return index_result(store, id, err);
 }
 
+#define SELECT_CONFIGS                                                                 \
+    "SELECT config AS 'config:json', json_extract(launch, '$.config') AS 'whole:json'" \
+    " FROM result JOIN variant ON result_id = id"
+
 json_t *store_result_configs(struct store *store, const struct result_key *key, struct error *err)
 {
+    return sql_objects(store, err, SELECT_CONFIGS WHERE_KEY " ORDER BY rank", KEY_TYPES, KEY_VALUES(key));
+}
+
+json_t *store_kindred_configs(struct store *store, int64_t id, const struct result_key *key,
+                              struct error *err)
+{
     return sql_objects(store, err,
-                       "SELECT config AS 'config:json', json_extract(launch, '$.config') AS 'whole:json'"
-                       " FROM result JOIN variant ON result_id = id" WHERE_KEY " ORDER BY rank",
-                       KEY_TYPES, KEY_VALUES(key));
+                       SELECT_CONFIGS
+                       " WHERE id = ? AND owner IN (?, -1) AND key = ? AND target_id = ? ORDER BY rank",
+                       "iisi", id, key->owner, key->key, key->target_id);
 }

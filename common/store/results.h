@@ -54,3 +54,6 @@ bool store_drop_result(struct store *store, const struct result_key *key, struct
 /* [{"config", "whole"}] of the result's variants, best first; empty if there is no result. "whole" is the
  * config with every knob. */
 json_t *store_result_configs(struct store *store, const struct result_key *key, struct error *err);
+/* The same for the result `id`, if the key's owner can see it and it is of the key's kernel and target. */
+json_t *store_kindred_configs(struct store *store, int64_t id, const struct result_key *key,
+                              struct error *err);

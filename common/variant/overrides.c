@@ -130,6 +130,10 @@ bool overrides_range(const struct overrides *overrides, const struct launch_valu
         if (made.local[i] > 1 || made.offset[i])
             return err &&
                    FAIL(err, ERR_BAD_JOB, "the variant drops a dimension that has a local size or an offset");
+    for (size_t i = 0; i < overrides->local.count; i++)
+        if (made.global[i] % made.local[i])
+            return err && FAIL(err, ERR_BAD_JOB, "local[%zu] is %zu, which does not divide global[%zu], %zu",
+                               i, made.local[i], i, made.global[i]);
     *range = made;
     return true;
 }

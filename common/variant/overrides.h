@@ -32,7 +32,8 @@ bool overrides_parse(struct arena *arena, const json_t *json, struct launch_args
 
 /* These allocate nothing, and `err` may be NULL. After a failure the variant must not be launched. */
 
-/* Turns the original `range`, which is that of `values`, into the variant's. */
+/* Turns the original `range`, which is that of `values`, into the variant's. Fails too where the variant's
+ * own local size does not divide the global one. */
 bool overrides_range(const struct overrides *overrides, const struct launch_values *values,
                      struct range *range, struct error *err);
 /* Writes `overrides->arg_count` values. Fails if one does not fit an `int`. */

@@ -15,6 +15,14 @@ bool config_equal(const struct knobs *knobs, const choice *a, const choice *b)
     return memcmp(a, b, knobs->count * sizeof *a) == 0;
 }
 
+bool config_is_valid(const struct knobs *knobs, const choice *config)
+{
+    choice searched[SPACE_MAX_KNOBS];
+    memcpy(searched, config, knobs->count * sizeof *config);
+    plans_set_any_size(knobs, searched, false);
+    return space_holds(knobs->space, searched);
+}
+
 bool knob_must_pay(const struct knob *knob)
 {
     return knob->kind->assumes || knob->kind->must_pay;
@@ -156,7 +164,8 @@ bool config_from_json(const struct knobs *knobs, const json_t *json, choice *out
         out[i] = (choice)index;
         named += value != NULL;
     }
-    return json_is_object(json) && named == json_object_size(json) && space_holds(knobs->space, out);
+    plans_set_any_size(knobs, out, plans_serve_any_size(knobs, out));
+    return json_is_object(json) && named == json_object_size(json) && config_is_valid(knobs, out);
 }
 
 /* An edit moves loops to other lines. If a kind has as many knobs as before, they are taken to be the same.
@@ -191,6 +200,33 @@ void config_project(const struct knobs *knobs, const json_t *other_knobs, const 
         int index = value ? find_value(&knobs->list[i], value, true) : -1;
         out[i] = index < 0 ? knobs->baseline[i] : (choice)index;
     }
+    plans_set_any_size(knobs, out, false);
+}
+
+void config_project_stored(const struct knobs *knobs, const json_t *variant, choice *out)
+{
+    AUTO_JSON *its_knobs = json_array();
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(variant, "whole"), name, value)
+        json_array_append_new(its_knobs, JSON("{s:s}", "name", name));
+    config_project(knobs, its_knobs, json_object_get(variant, "config"), out);
+}
+
+bool config_repeats(const struct knobs *knobs, const choice *config, const json_t *json)
+{
+    size_t named = 0, changes = 0;
+    for (size_t i = 0; i < knobs->count; i++) {
+        const struct knob *knob = &knobs->list[i];
+        const json_t *value = json_object_get(json, knob->name);
+        named += value != NULL;
+        if (!value || str_eq(knob->name, ANY_SIZE_KNOB) || find_value(knob, value, false) == knob->baseline)
+            continue;
+        if (find_value(knob, value, false) != config[i])
+            return false;
+        changes++;
+    }
+    return changes && named == json_object_size(json);
 }
 
 bool config_needs_job_key(const json_t *json, const char *key)

@@ -18,7 +18,7 @@ struct variant_draft {
     int *unroll; /* as struct edits takes them */
     struct arg_edit args[JOB_MAX_ARGS];
     size_t arg_count;
-    bool edited, is_restructured;
+    bool edited, is_restructured, is_any_size; /* the last is of the restructuring */
     struct arena arena;
 };
 

@@ -1,6 +1,7 @@
 /* constant:n compiles the scalar n in, and assumes that a launch passes the same bytes. */
 #include "common/base/text.h"
 #include "daemon/knobs/kind.h"
+#include "daemon/knobs/samples.h"
 
 enum { MAX_CONSTANTS = 128 };
 
@@ -18,6 +19,11 @@ static bool find(struct knobs *knobs, struct error *err)
             knobs_note(knobs, str_dup("the kernel does not build with its scalars as constants, so that is "
                                       "not tried"));
             break;
+        }
+        if (!samples_share_value(kernel, i)) {
+            knobs_note(knobs,
+                       str_format("%s is not compiled in, since it differs among the samples", arg->name));
+            continue;
         }
         char *name = str_format("%s%s", constant_kind.prefix, arg->name);
         added += knobs_offer(knobs, knob_new_switch(knobs, &constant_kind, i, name));

@@ -1,6 +1,7 @@
 /* The kinds whose knobs make a plan between them (common/facts/restructuring.h):
  *
  *   restructure:version     false, or RESTRUCTURING_VERSION, so that no trial of another version is reused
+ *   restructure:any_size    for every launch, and not only the job's
  *   group[0] to group[2]    spread:loops    swap:dimension    split:parts
  *   jam[0] to jam[2]        jam:adjacent    stage:turns       stage:fetchers
  *
@@ -66,6 +67,12 @@ static bool find_restructure(struct knobs *knobs, struct error *err)
     json_array_set_new(knob.values, 0, json_false());
     knob_add_number(&knob, RESTRUCTURING_VERSION, NULL);
     add(knobs, knob);
+    knob = knob_new(knobs, &restructure_kind, FIELD_ANY_SIZE, str_dup(ANY_SIZE_KNOB));
+    for (int on = 0; on < 2; on++) {
+        knob_add_number(&knob, on, NULL);
+        json_array_set_new(knob.values, on, json_boolean(on));
+    }
+    add(knobs, knob);
     for (size_t dim = 0; dim < 3 && !plans->offers.by_groups; dim++)
         add_doubling(knobs, &restructure_kind, FIELD_GROUP + dim, str_format("group[%zu]", dim), 1, 2,
                      MIN(plans_widest(plans, dim), plans->most_items));
@@ -81,8 +88,9 @@ static char *why_not_restructure(const struct grounds *grounds, const struct kno
 
 static void explain_restructure(const struct knob *knob, const choice *values, struct buf *out)
 {
-    buf_puts(out, "restructured for this launch");
-    size_t dims = knob->part_count > 1 ? knob[knob->part_count - 1].index - FIELD_GROUP + 1 : 0;
+    bool any_size = number_of(knob, values, FIELD_ANY_SIZE, false);
+    buf_printf(out, "restructured for %s", any_size ? "any size" : "this launch");
+    size_t last = knob[knob->part_count - 1].index, dims = last >= FIELD_GROUP ? last - FIELD_GROUP + 1 : 0;
     for (size_t dim = 0; dim < dims; dim++)
         buf_printf(out, "%s%d", dim ? " x " : ", in groups of ",
                    number_of(knob, values, FIELD_GROUP + dim, 1));

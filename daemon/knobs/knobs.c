@@ -1,5 +1,7 @@
 /* Gathers the knobs of every kind, and makes their space. */
+#include "daemon/knobs/breadth.h"
 #include "daemon/knobs/kind.h"
+#include "daemon/knobs/plans.h"
 #include "daemon/knobs/rules.h"
 
 #include <assert.h>
@@ -67,7 +69,7 @@ static double magnitude_of(const struct knob *knob, choice index)
 static struct axis make_axis(struct knobs *knobs, size_t index)
 {
     const struct knob *knob = &knobs->list[index];
-    size_t count = json_array_size(knob->values);
+    size_t count = json_array_size(knob->values) - plans_keep_from_search(knobs, index);
     double *numbers = ARENA_ARRAY(&knobs->arena, double, count);
     for (size_t i = 0; i < count; i++)
         numbers[i] = magnitude_of(knob, i);
@@ -84,6 +86,7 @@ static bool populate(struct knobs *knobs, struct error *err)
         if (!knob_kinds[i]->find(knobs, err))
             return false;
     assert(knobs->count >= knobs->kernel.job->parameter_count);
+    knobs_find_ties(knobs);
 
     knobs->baseline = ARENA_ARRAY(&knobs->arena, choice, knobs->count);
     struct axis *axes = ARENA_ARRAY(&knobs->arena, struct axis, knobs->count);

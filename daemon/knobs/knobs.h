@@ -22,6 +22,7 @@ struct knob {
     size_t part_count;               /* of the knobs that go together */
     const size_t *args;
     size_t arg_count;
+    bool sizes_only_group; /* a parameter, of a kernel that computes the same in any work-group */
 };
 
 /* What is known of the kernel on this target. Everything pointed to must outlive the knobs. */
@@ -47,8 +48,9 @@ struct knobs {
     size_t count;
     choice *baseline;
     struct space *space;
-    struct plans *plans; /* NULL if nothing is restructured */
-    json_t *notes;       /* on what is not tried, and why */
+    struct plans *plans;         /* NULL if nothing is restructured */
+    bool builds_for_one_problem; /* the problem reaches the compiler, even at the baseline */
+    json_t *notes;               /* on what is not tried, and why */
     struct arena arena;
 };
 
@@ -59,6 +61,8 @@ void knobs_free(struct knobs *knobs);
 /* The caller frees. */
 choice *config_dup(const struct knobs *knobs, const choice *config);
 bool config_equal(const struct knobs *knobs, const choice *a, const choice *b);
+/* Whether it is in the space, or is the form for any size of a restructuring that is. */
+bool config_is_valid(const struct knobs *knobs, const choice *config);
 
 /* Whether a winner keeps a change of this knob only if that gains something, as it does an assumption. */
 bool knob_must_pay(const struct knob *knob);
@@ -97,6 +101,11 @@ bool config_from_json(const struct knobs *knobs, const json_t *json, choice *out
 /* The closest that these knobs have to a config of others, as knobs_describe gave them. It may break a rule.
  */
 void config_project(const struct knobs *knobs, const json_t *other_knobs, const json_t *json, choice *out);
+/* The same for a result's variant, as store_result_configs lists it. */
+void config_project_stored(const struct knobs *knobs, const json_t *variant, choice *out);
+
+/* Whether it makes every change that a stored config makes, for whatever size. False if that makes none. */
+bool config_repeats(const struct knobs *knobs, const choice *config, const json_t *json);
 
 /* Whether a stored config sets a knob that this key of a job governs. */
 bool config_needs_job_key(const json_t *json, const char *key);

@@ -2,11 +2,11 @@
 
 #include "common/job/macros.h"
 #include "daemon/knobs/kind.h"
+#include "daemon/knobs/samples.h"
 
 #define MOST_SIZE ((int64_t)1 << 32)
 
-/* NULL for a parameter that decides no more than the size of a work-group and of its __local blocks. */
-static const char *reach_of(const struct job *job, size_t parameter)
+const char *offers_parameter_reach(const struct job *job, size_t parameter)
 {
     if (job_compiles_parameter(job, parameter))
         return "the source";
@@ -31,32 +31,36 @@ char *offers_why_none(const struct kernel_info *kernel)
     if (kernel->requires_local && !job->local[0])
         return str_dup("the kernel has reqd_work_group_size, and the job gives no \"local\"");
     for (size_t i = 0; i < job->parameter_count; i++) {
-        const char *reach =
-            job->parameters[i].count > 1 || job->parameters[i].baseline_expr ? reach_of(job, i) : NULL;
+        bool varies = job->parameters[i].count > 1 || job->parameters[i].baseline_expr;
+        const char *reach = varies ? offers_parameter_reach(job, i) : NULL;
         if (reach)
             return str_format("the job tunes %s, which reaches %s", job->parameters[i].name, reach);
     }
     return NULL;
 }
 
-static bool add_arg(const struct job *job, size_t i, const struct scope *scope, json_t *scalars,
-                    json_t *local_bytes, struct error *err)
+static bool add_arg(const struct kernel_info *kernel, size_t i, const struct scope *scope, json_t *launch,
+                    struct error *err)
 {
+    const struct job *job = kernel->job;
     const struct arg *arg = &job->args[i];
     size_t size = 0;
     if (arg->kind == ARG_LOCAL && !arg_size(job, i, scope, &size, err))
         return false;
-    json_array_append_new(local_bytes, size ? json_integer((json_int_t)size) : json_null());
+    json_array_append_new(json_object_get(launch, "local_bytes"),
+                          size ? json_integer((json_int_t)size) : json_null());
 
     AUTO_JSON *value = NULL;
-    if (arg->kind == ARG_VALUE && arg->specialize && arg->type.lane_count == 1) {
+    if (arg_is_integer(arg)) {
         unsigned char bytes[JOB_MAX_VALUE_BYTES];
         if (!arg_value(job, i, scope, bytes, err))
             return false;
-        if (!scalar_is_float(arg->type.lanes->scalar))
-            value = value_to_json(scalar_load(arg->type.lanes->scalar, bytes + arg->type.lanes->offset));
+        value = value_to_json(scalar_load(arg->type.lanes->scalar, bytes));
     }
-    json_array_append(scalars, json_is_integer(value) ? value : json_null());
+    bool is_known = json_is_integer(value);
+    bool is_fixed = is_known && arg->specialize && samples_share_value(kernel, i);
+    json_array_append(json_object_get(launch, "typical"), is_known ? value : json_null());
+    json_array_append(json_object_get(launch, "scalars"), is_fixed ? value : json_null());
     return true;
 }
 
@@ -85,17 +89,18 @@ json_t *offers_launch(const struct kernel_info *kernel, const struct scope *scop
                       struct error *err)
 {
     const struct job *job = kernel->job;
-    AUTO_JSON *scalars = json_array(), *local_bytes = json_array();
+    AUTO_JSON *launch =
+        JSON("{s:o, s:o, s:o, s:[], s:[], s:[], s:b, s:b, s:b, s:I, s:I, s:I, s:b}", "global",
+             list_of(range->global, range->dims), "local", sizes_to_json(range->local, range->dims), "offset",
+             list_of(range->offset, range->dims), "scalars", "typical", "local_bytes", "any_size",
+             !samples_share_launch(kernel), "apart", may_assume_apart(job), "reorder", may_reorder(job),
+             "most_items", (json_int_t)kernel->limits[LIMIT_MAX_WORK_GROUP_SIZE], "most_local_bytes",
+             (json_int_t)kernel->limits[LIMIT_LOCAL_MEM_SIZE], "compute_units",
+             (json_int_t)kernel->limits[LIMIT_COMPUTE_UNITS], "is_cpu", kernel->is_cpu);
     for (size_t i = 0; i < job->arg_count; i++)
-        if (!add_arg(job, i, scope, scalars, local_bytes, err))
+        if (!add_arg(kernel, i, scope, launch, err))
             return NULL;
-    return JSON("{s:o, s:o, s:o, s:O, s:O, s:b, s:b, s:I, s:I, s:I, s:b}", "global",
-                list_of(range->global, range->dims), "local", sizes_to_json(range->local, range->dims),
-                "offset", list_of(range->offset, range->dims), "scalars", scalars, "local_bytes", local_bytes,
-                "apart", may_assume_apart(job), "reorder", may_reorder(job), "most_items",
-                (json_int_t)kernel->limits[LIMIT_MAX_WORK_GROUP_SIZE], "most_local_bytes",
-                (json_int_t)kernel->limits[LIMIT_LOCAL_MEM_SIZE], "compute_units",
-                (json_int_t)kernel->limits[LIMIT_COMPUTE_UNITS], "is_cpu", kernel->is_cpu);
+    return TAKE(launch);
 }
 
 static size_t size_at(const json_t *list, size_t index, int64_t least)

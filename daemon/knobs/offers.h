@@ -20,6 +20,9 @@ struct offers {
     size_t level_count;
 };
 
+/* A phrase for what a parameter reaches; NULL if it decides no more than the size of a work-group and of its
+ * __local blocks. */
+const char *offers_parameter_reach(const struct job *job, size_t parameter);
 /* A sentence on why the reader need not be asked, which the caller frees; or NULL. */
 char *offers_why_none(const struct kernel_info *kernel);
 /* The launch as the reader takes it, with the parameters of `scope`. */

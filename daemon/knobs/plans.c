@@ -1,6 +1,7 @@
 #include "daemon/knobs/plans.h"
 
 #include "daemon/knobs/kind.h"
+#include "daemon/knobs/samples.h"
 
 enum {
     LEAST_ITEMS = 32, /* a warp */
@@ -20,7 +21,7 @@ struct plan {
     size_t of[FIELD_COUNT];
 };
 
-static const struct plan unchanged = {{0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1}};
+static const struct plan unchanged = {{0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1}};
 
 struct plans *plans_new(struct knobs *knobs)
 {
@@ -31,10 +32,12 @@ struct plans *plans_new(struct knobs *knobs)
     struct plans *plans = ARENA_ARRAY(&knobs->arena, struct plans, 1);
     size_t most_items = MIN(PLAN_MOST_ITEMS, MIN(kernel->limits[LIMIT_MAX_WORK_GROUP_SIZE],
                                                  kernel->limits[LIMIT_MAX_WORK_ITEM_SIZE_X]));
-    *plans = (struct plans){offers, .least_items = kernel->is_cpu ? LEAST_CPU_ITEMS : LEAST_ITEMS,
+    *plans = (struct plans){offers,
+                            .least_items = kernel->is_cpu ? LEAST_CPU_ITEMS : LEAST_ITEMS,
                             .most_items = most_items,
                             .most_copies = offers.by_groups ? MOST_GROUP_COPIES : MOST_COPIES,
-                            .most_bytes = kernel->limits[LIMIT_LOCAL_MEM_SIZE]};
+                            .most_bytes = kernel->limits[LIMIT_LOCAL_MEM_SIZE],
+                            .only_any_size = !samples_share_launch(kernel)};
     for (size_t field = 0; field < FIELD_COUNT; field++)
         plans->knobs[field] = SIZE_MAX;
     return plans;
@@ -163,6 +166,8 @@ static bool is_within_limits(const struct plans *plans, const struct plan *plan)
 {
     if (!plan->of[FIELD_VERSION])
         return memcmp(plan, &unchanged, sizeof *plan) == 0;
+    if (plans->only_any_size && !plan->of[FIELD_ANY_SIZE])
+        return false;
     const struct level *level = level_of(plans, plan);
     bool stages = plan->of[FIELD_STAGE], splits = plan->of[FIELD_SPLIT] > 1;
     if ((plan->of[FIELD_SWAP] && level->sizes[plan->of[FIELD_SWAP]] == 1) || (stages && !level->can_stage) ||
@@ -256,6 +261,7 @@ static void fit_level(const struct plans *plans, struct plan *plan, size_t kept_
  */
 static void fit(const struct plans *plans, struct plan *plan, size_t kept_field)
 {
+    plan->of[FIELD_ANY_SIZE] |= plans->only_any_size;
     for (size_t i = 0; i < plans->offers.level_count; i++) {
         struct plan fitted = *plan;
         fitted.of[FIELD_SPREAD] = (plan->of[FIELD_SPREAD] + i) % plans->offers.level_count;
@@ -268,14 +274,19 @@ static void fit(const struct plans *plans, struct plan *plan, size_t kept_field)
     }
 }
 
-void plans_settle(const struct knobs *knobs, choice *config, size_t knob)
+static void settle(const struct knobs *knobs, choice *config, size_t kept_field)
 {
     struct plan plan = read_plan(knobs, config, FIELD_COUNT);
     if (plan.of[FIELD_VERSION])
-        fit(knobs->plans, &plan, knobs->list[knob].index);
+        fit(knobs->plans, &plan, kept_field);
     else
         plan = unchanged;
     write_plan(knobs, &plan, config);
+}
+
+void plans_settle(const struct knobs *knobs, choice *config, size_t knob)
+{
+    settle(knobs, config, knobs->list[knob].index);
 }
 
 /* A plan has its own work-group, which leaves these nothing to say. A job with any other parameter that
@@ -284,6 +295,59 @@ static bool is_displaced(const struct knobs *knobs, size_t knob)
 {
     const struct knob_kind *kind = knobs->list[knob].kind;
     return !knobs->plans->offers.by_groups && (kind == &parameter_kind || kind == &local_kind);
+}
+
+static void reset_displaced(const struct knobs *knobs, choice *config)
+{
+    for (size_t i = 0; i < knobs->count; i++)
+        if (is_displaced(knobs, i))
+            config[i] = knobs->baseline[i];
+}
+
+void plans_fit(const struct knobs *knobs, choice *config)
+{
+    if (!knobs->plans)
+        return;
+    if (config_is_restructured(knobs, config))
+        reset_displaced(knobs, config);
+    settle(knobs, config, FIELD_COUNT);
+}
+
+void plans_set_group(const struct knobs *knobs, choice *config, const size_t group[3])
+{
+    struct plan plan = unchanged;
+    plan.of[FIELD_VERSION] = RESTRUCTURING_VERSION;
+    memcpy(&plan.of[FIELD_GROUP], group, 3 * sizeof *group);
+    write_plan(knobs, &plan, config);
+    plans_fit(knobs, config);
+}
+
+bool plans_halve_jam(const struct knobs *knobs, choice *config)
+{
+    if (!config_is_restructured(knobs, config))
+        return false;
+    struct plan plan = read_plan(knobs, config, FIELD_COUNT);
+    if (!halve_largest(&plan, FIELD_JAM, FIELD_ADJACENT, FIELD_COUNT))
+        return false;
+    write_plan(knobs, &plan, config);
+    plans_fit(knobs, config);
+    return true;
+}
+
+bool plans_serve_any_size(const struct knobs *knobs, const choice *config)
+{
+    return knobs->plans && config[knobs->plans->knobs[FIELD_ANY_SIZE]];
+}
+
+void plans_set_any_size(const struct knobs *knobs, choice *config, bool any_size)
+{
+    if (config_is_restructured(knobs, config))
+        config[knobs->plans->knobs[FIELD_ANY_SIZE]] = any_size || knobs->plans->only_any_size;
+}
+
+bool plans_keep_from_search(const struct knobs *knobs, size_t knob)
+{
+    return knobs->plans && !knobs->plans->only_any_size && knob == knobs->plans->knobs[FIELD_ANY_SIZE];
 }
 
 /* The space has thousands of plans for each work-group size of the kernel as it is, so it would seldom find
@@ -304,15 +368,13 @@ static void draw_displaced(const struct knobs *knobs, struct rng *rng, choice *c
 static void mend(const void *context, struct rng *rng, choice *config, size_t kept)
 {
     const struct knobs *knobs = context;
-    if (!knobs->list[kept].kind->restructures ||
-        (kept == knobs->plans->knobs[FIELD_VERSION] && !config[kept])) {
+    const struct knob *knob = &knobs->list[kept];
+    if (!knob->kind->restructures || (knob->index <= FIELD_ANY_SIZE && !config[kept])) {
         write_plan(knobs, &unchanged, config);
         draw_displaced(knobs, rng, config, kept);
         return;
     }
-    for (size_t i = 0; i < knobs->count; i++)
-        if (is_displaced(knobs, i))
-            config[i] = knobs->baseline[i];
+    reset_displaced(knobs, config);
     config[knobs->plans->knobs[FIELD_VERSION]] = 1;
     plans_settle(knobs, config, kept);
 }
@@ -336,6 +398,8 @@ static bool prefix_holds(const void *context, const choice *config)
     const struct prefix *prefix = context;
     struct plan plan = read_plan(prefix->knobs, config, prefix->end);
     const struct plans *plans = prefix->knobs->plans;
+    if (prefix->end <= FIELD_ANY_SIZE)
+        return true;
     return prefix->end == FIELD_COUNT ? is_valid(plans, &plan) : is_within_limits(plans, &plan);
 }
 
@@ -390,15 +454,13 @@ bool config_proposed(const struct knobs *knobs, size_t rank, choice *out)
     if (!knobs->plans || !json)
         return false;
     struct restructuring given = restructuring_from_json(json);
-    struct plan plan = {{RESTRUCTURING_VERSION, given.spread, given.swap, given.stage, given.fetchers,
+    struct plan plan = {{RESTRUCTURING_VERSION, false, given.spread, given.swap, given.stage, given.fetchers,
                          given.split, given.jam[0], given.jam[1], given.jam[2], given.adjacent,
                          given.group[0], given.group[1], given.group[2]}};
     memcpy(out, knobs->baseline, knobs->count * sizeof *out);
     config_assume(knobs, NULL, out);
     /* This leaves out what the job does not want. */
     write_plan(knobs, &plan, out);
-    plan = read_plan(knobs, out, FIELD_COUNT);
-    fit(knobs->plans, &plan, FIELD_COUNT);
-    write_plan(knobs, &plan, out);
+    plans_fit(knobs, out);
     return true;
 }

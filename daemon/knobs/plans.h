@@ -7,6 +7,7 @@
 /* In the order that the space lists them. Those of a dimension come in threes. */
 enum plan_field {
     FIELD_VERSION, /* 0 for a config that is not restructured */
+    FIELD_ANY_SIZE,
     FIELD_SPREAD,
     FIELD_SWAP,
     FIELD_STAGE,
@@ -18,12 +19,15 @@ enum plan_field {
     FIELD_COUNT = FIELD_GROUP + 3
 };
 
+#define ANY_SIZE_KNOB "restructure:any_size"
+
 enum { PLAN_MOST_ITEMS = 1024, PLAN_MOST_JAM = 16, PLANS_MAX_RULES = FIELD_COUNT + 1 };
 
 struct plans {
     struct offers offers;
     size_t knobs[FIELD_COUNT]; /* SIZE_MAX for a field that has none */
     size_t least_items, most_items, most_copies, most_bytes;
+    bool only_any_size; /* the samples' launches differ. Otherwise the search tries no such plan. */
 };
 
 /* In the knobs' arena, with no knobs yet. NULL if nothing is offered. */
@@ -37,6 +41,19 @@ bool plans_want_fetchers(const struct knobs *knobs);
 size_t plans_rules(struct knobs *knobs, struct rule *out);
 /* After a knob has been put at its baseline: moves the plan's other knobs until they make sense again. */
 void plans_settle(const struct knobs *knobs, choice *config, size_t knob);
+
+/* The same for a config that came from another space. */
+void plans_fit(const struct knobs *knobs, choice *config);
+/* Gives the config the plan with about this work-group and no transform. */
+void plans_set_group(const struct knobs *knobs, choice *config, const size_t group[3]);
+/* Has each work-item do half as much, so that there are twice as many. False if the config jams nothing. */
+bool plans_halve_jam(const struct knobs *knobs, choice *config);
+
+/* These two take any config. Setting does nothing unless it is restructured, and has the choice. */
+bool plans_serve_any_size(const struct knobs *knobs, const choice *config);
+void plans_set_any_size(const struct knobs *knobs, choice *config, bool any_size);
+/* Whether the knob has a value that is valid, but that the search does not try. It is the last. */
+bool plans_keep_from_search(const struct knobs *knobs, size_t knob);
 
 /* Of a config that is restructured. */
 struct restructuring config_plan(const struct knobs *knobs, const choice *config);

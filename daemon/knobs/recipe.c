@@ -2,7 +2,10 @@
 
 #include "common/job/macros.h"
 #include "common/variant/launch.h"
+#include "daemon/knobs/breadth.h"
+#include "daemon/knobs/plans.h"
 #include "daemon/knobs/restructured.h"
+#include "daemon/knobs/samples.h"
 
 #include <assert.h>
 
@@ -72,6 +75,7 @@ static bool draft_variant(const struct knobs *knobs, const choice *config, struc
         rewrite_loops(kernel->rewrite, &loop_count);
     draft->unroll = ARENA_ARRAY(&draft->arena, int, loop_count);
     draft->is_restructured = config_is_restructured(knobs, config);
+    draft->is_any_size = plans_serve_any_size(knobs, config);
     for (size_t i = 0; i < knobs->count; i++) {
         const struct knob *knob = &knobs->list[i];
         if (config[i] != knob->baseline && knob->kind->apply &&
@@ -111,7 +115,10 @@ bool variant_make_with(const struct knobs *knobs, const choice *config, const js
         edit_source(&knobs->kernel, &draft);
     AUTO(free) char *options = out->recipe.options;
     out->recipe.options = variant_options(options, out->overrides);
-    return variant_launch(job, out->config, out->overrides, &out->scope, &out->range, err);
+    if (!variant_launch(job, out->config, out->overrides, &out->scope, &out->range, err))
+        return false;
+    variant_settle_any_size(knobs, config, out);
+    return samples_allow(job, out, err);
 }
 
 struct hash variant_code(const struct knobs *knobs, const struct variant *variant, const char *digest)

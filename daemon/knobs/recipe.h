@@ -23,8 +23,10 @@ struct variant {
     struct scope scope;
     struct range range;
     json_t *config;    /* as it is stored */
-    json_t *overrides; /* as common/variant/launch.h describes them */
+    json_t *overrides; /* as common/variant/overrides.h describes them */
     json_t *assumptions;
+    bool
+        any_size; /* right for every launch of the original kernel that its assumptions and overrides allow */
 };
 void variant_clear(struct variant *variant);
 #define AUTO_VARIANT SCOPED(variant_clear) struct variant

@@ -34,20 +34,18 @@ static bool constraint_holds(const void *argument, const choice *config)
 
 /* A work-group size of hone's choosing must divide the global size. One of the job's own is held only to the
  * device's limits: NVIDIA reports 256 for kernels that launch at 1024, and OpenCL 2 allows uneven groups. */
-static bool launch_holds(const void *argument, const choice *config)
+static bool launch_fits(const struct context *context, const choice *config, const struct job *job,
+                        const struct scope *scope)
 {
-    const struct context *context = argument;
     const struct knobs *knobs = context->knobs;
-    struct scope scope;
     struct range range;
     struct error ignored;
-    load_scope(context, config, &scope);
-    if (!range_eval(knobs->kernel.job, &scope, &range, &ignored))
+    if (!range_eval(job, scope, &range, &ignored))
         return false;
     bool is_jobs_own = range.local[0];
     for (size_t i = 0; i < context->read_count; i++) {
         const struct knob *knob = &knobs->list[context->read[i]];
-        if (knob->kind->resize)
+        if (knob->kind->resize && config[context->read[i]] != knob->baseline)
             knob->kind->resize(knob, config[context->read[i]], &range);
     }
     if (is_jobs_own)
@@ -58,12 +56,31 @@ static bool launch_holds(const void *argument, const choice *config)
     return !chosen || (chosen == range.dims && range_check(&range, knobs->kernel.limits, NULL));
 }
 
+static bool launch_holds(const void *argument, const choice *config)
+{
+    const struct context *context = argument;
+    const struct job *job = context->knobs->kernel.job;
+    for (size_t sample = 0; sample < job->sample_count; sample++) {
+        struct scope scope;
+        load_scope(context, config, &scope);
+        scope_set_sample(&scope, job, sample);
+        if (!launch_fits(context, config, job->samples[sample].job, &scope))
+            return false;
+    }
+    return true;
+}
+
 static bool is_read(const struct knobs *knobs, size_t knob, const struct expr *constraint)
 {
     const struct job *job = knobs->kernel.job;
     if (knob >= job->parameter_count)
         return !constraint && knobs->list[knob].kind->resize;
-    return constraint ? expr_uses(constraint, knob, 1) : range_uses(job, knob, 1);
+    if (constraint)
+        return expr_uses(constraint, knob, 1);
+    for (size_t sample = 0; sample < job->sample_count; sample++)
+        if (range_uses(job->samples[sample].job, knob, 1))
+            return true;
+    return false;
 }
 
 static struct rule make_rule(struct knobs *knobs, const struct expr *constraint)

@@ -28,9 +28,19 @@ static void make_now(void *argument)
         variant_make_with(making->knobs, making->config, making->answer, making->variant, making->err);
 }
 
+bool builds_is_withdrawn(const struct builds *builds, const struct knobs *knobs, const choice *config)
+{
+    for (size_t i = 0; i < json_array_size(builds->withdrawn); i++)
+        if (config_repeats(knobs, config, json_array_get(builds->withdrawn, i)))
+            return true;
+    return false;
+}
+
 bool builds_make_variant(struct builds *builds, const struct knobs *knobs, const choice *config,
                          struct variant *out, struct error *err)
 {
+    if (builds_is_withdrawn(builds, knobs, config))
+        return FAIL(err, ERR_WRONG, "it has the changes of a variant whose output was wrong in a program");
     struct making making = {knobs, config, out, err};
     /* One at a time, or a task's many fibers would fill the pool, and commits would wait. */
     lock_take(&builds->making);
@@ -199,4 +209,5 @@ void builds_clear(struct builds *builds)
     free(TAKE(builds->list));
     builds->count = 0;
     json_decref(TAKE(builds->reading));
+    json_decref(TAKE(builds->withdrawn));
 }

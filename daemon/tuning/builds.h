@@ -16,6 +16,7 @@ struct builds {
     size_t ended;
     struct lock making; /* a variant */
     json_t *reading;    /* the request with which the crew's reader read the kernel */
+    json_t *withdrawn;  /* the configs whose output was wrong in a program; may be NULL */
 };
 
 struct build {
@@ -34,7 +35,10 @@ struct build {
     double asked_at, seconds; /* `asked_at` is on processes_clock */
 };
 
-/* Asks the reader for what is restructured, and rewrites source text on the thread pool. */
+/* Whether it is one of those, or one with further changes. */
+bool builds_is_withdrawn(const struct builds *builds, const struct knobs *knobs, const choice *config);
+/* Asks the reader for what is restructured, and rewrites source text on the thread pool. A withdrawn config
+ * is ERR_WRONG. */
 bool builds_make_variant(struct builds *builds, const struct knobs *knobs, const choice *config,
                          struct variant *out, struct error *err);
 

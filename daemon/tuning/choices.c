@@ -30,15 +30,15 @@ bool choices_read(const json_t *settings, const struct job *job, struct choices 
 {
     struct choices choices = {.seconds = job->budget_seconds, .problems = job->problems};
     const char *strategy = "model", *cause;
-    json_int_t trials = job->budget_trials, seed = 1;
+    json_int_t trials = job->budget_trials, seed = 1, refit = 0;
     int only = 0, urgent = 0, check = 0, shard = 1, shards = 1;
     json_error_t slip;
     if (json_unpack_ex((json_t *)settings, &slip, JSON_STRICT,
-                       "{s?s, s?F, s?I, s?s, s?I, s?i, s?i, s?o, s?o, s?b, s?b, s?b, s?s, s?o}", "device",
-                       &choices.device, "seconds", &choices.seconds, "trials", &trials, "strategy", &strategy,
-                       "seed", &seed, "shard", &shard, "shards", &shards, "problems", &choices.problems,
-                       "configs", &choices.configs, "only", &only, "urgent", &urgent, "check", &check,
-                       "cause", &cause, "examine", &choices.examine) < 0)
+                       "{s?s, s?F, s?I, s?s, s?I, s?i, s?i, s?o, s?o, s?b, s?b, s?b, s?s, s?o, s?I}",
+                       "device", &choices.device, "seconds", &choices.seconds, "trials", &trials, "strategy",
+                       &strategy, "seed", &seed, "shard", &shard, "shards", &shards, "problems",
+                       &choices.problems, "configs", &choices.configs, "only", &only, "urgent", &urgent,
+                       "check", &check, "cause", &cause, "examine", &choices.examine, "refit", &refit) < 0)
         return FAIL(err, ERR_USAGE, "settings: %s", slip.text);
     if (!(choices.seconds > 0) || trials < 0)
         return FAIL(err, ERR_USAGE, "the budget must be above zero");
@@ -48,6 +48,9 @@ bool choices_read(const json_t *settings, const struct job *job, struct choices 
         return FAIL(err, ERR_USAGE, "configs: must be a list");
     if (choices.examine && (!json_is_array(choices.examine) || !only))
         return FAIL(err, ERR_USAGE, "examine: must be a list, and needs \"only\"");
+    if (refit < 0 || (refit && (choices.configs || choices.examine)))
+        return FAIL(err, ERR_USAGE,
+                    "refit: must be a result's id, and goes with neither \"configs\" nor \"examine\"");
     if (!read_strategy(strategy, &choices.search.strategy, err) ||
         !check_problems(choices.problems, job, err))
         return false;
@@ -55,7 +58,8 @@ bool choices_read(const json_t *settings, const struct job *job, struct choices 
     choices.search.seed = seed;
     choices.search.shard = shard - 1;
     choices.search.shard_count = shards;
-    choices.only = only;
+    choices.refit = refit;
+    choices.only = only || refit;
     choices.check = check;
     /* Only a job that is bound to be short may go first. */
     choices.urgent = check || (urgent && only && json_array_size(choices.configs) <= JOB_MAX_PROBLEMS);

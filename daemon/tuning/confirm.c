@@ -1,5 +1,5 @@
 /* The best of many noisy times is too good, so a contest races the finalists to pick a winner, and then races
- * the winner afresh against the baseline and the current result:
+ * the winner afresh against the baseline, the current result, and what could serve where the winner does not:
  *
  *   PICKING -> SIMPLIFYING -> RACING -> RECHECKING -> DECIDED
  *      ^            |            |           |
@@ -11,16 +11,18 @@
  * for callers that read them. */
 #include "daemon/tuning/confirm.h"
 
-#include "common/store/results.h"
+#include "daemon/knobs/breadth.h"
 #include "daemon/tuning/notes.h"
-#include "daemon/tuning/race.h"
 #include "daemon/tuning/simplify.h"
+#include "daemon/tuning/widen.h"
 
 #include <assert.h>
 
-enum { FINALISTS = 6, EXTRA_RACES = 2 };
+enum { FINALISTS = 6, EXTRA_RACES = 2, SAMPLE_WINNERS = 2 };
 #define FINALIST_MARGIN 1.25
 #define PLAIN_GAIN 1.5
+/* Over the winner, on one sample. */
+#define SAMPLE_GAIN 1.1
 /* What a launch costs besides its work changes by this much from one moment to the next, so only a race can
  * tell closer times apart. */
 #define OVERHEAD_MS 0.03
@@ -32,7 +34,8 @@ enum attempt { FIRST_TRY, SECOND_TRY, LAST_TRY };
 
 struct contest {
     struct trials *trials;
-    bool reads_parameters, explain;
+    bool reads_parameters;
+    enum scrutiny scrutiny;
     struct trial *rival;                        /* the other contest's best, which this one's must beat */
     struct trial *current[RESULT_MAX_VARIANTS]; /* the variants of the result that is stored */
 
@@ -49,23 +52,39 @@ static bool is_eligible(const struct contest *contest, const struct trial *trial
     return config_looks_like(knobs, trial->config, knobs->baseline) != contest->reads_parameters;
 }
 
-static bool can_be_fallback(const struct knobs *knobs, const struct trial *trial, const struct trial *best)
+typedef bool trial_filter(const struct contest *contest, const struct trial *trial);
+
+/* An earlier tuning's forms for any size are not, since a job's own launch is to keep the kernel's signature.
+ */
+static bool can_be_finalist(const struct contest *contest, const struct trial *trial)
 {
-    return !config_assumes(knobs, trial->config) && config_looks_like(knobs, trial->config, best->config);
+    return trial->outcome == OUTCOME_OK &&
+           (contest->scrutiny != SCRUTINY_ALL || space_spans(contest->trials->knobs->space, trial->config));
 }
 
-/* The fastest that is eligible and has not entered; NULL if there is none. Given `best`, one that can be its
- * fallback, and otherwise one that is no duplicate. */
-static struct trial *next_fastest(const struct contest *contest, const struct race *race,
-                                  const struct trial *best)
+static bool can_be_fallback(const struct contest *contest, const struct trial *trial)
+{
+    const struct knobs *knobs = contest->trials->knobs;
+    return !config_assumes(knobs, trial->config) &&
+           config_looks_like(knobs, trial->config, contest->winner->config);
+}
+
+static bool serves_any_size(const struct contest *contest, const struct trial *trial)
+{
+    struct ties ties = config_ties(contest->trials->knobs, trial->config);
+    return !ties.one_launch && !ties.macros && !ties.group && !ties.constants &&
+           trial->outcome == OUTCOME_OK && trial->ms < contest->trials->baseline->ms;
+}
+
+/* The fastest that is eligible, passes the filter and has not entered; NULL if there is none. */
+static struct trial *next_fastest(const struct contest *contest, const struct race *race, trial_filter *fits)
 {
     const struct trials *trials = contest->trials;
     struct trial *fastest = NULL;
     for (size_t i = 0; i < trials->count; i++) {
         struct trial *trial = trials->list[i];
-        bool fits = best ? can_be_fallback(trials->knobs, trial, best) : trial->outcome == OUTCOME_OK;
-        if (fits && is_eligible(contest, trial) && !race_samples(race, trial) &&
-            (!fastest || trial->ms < fastest->ms))
+        if ((!fastest || trial->ms < fastest->ms) && is_eligible(contest, trial) &&
+            !race_samples(race, trial) && fits(contest, trial))
             fastest = trial;
     }
     return fastest;
@@ -76,7 +95,7 @@ static void enter_fastest(const struct contest *contest, struct race *race, size
 {
     double limit = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        struct trial *trial = next_fastest(contest, race, NULL);
+        struct trial *trial = next_fastest(contest, race, can_be_finalist);
         if (!trial || trial->ms >= limit)
             return;
         limit = fmin(limit, margin * trial->ms + OVERHEAD_MS);
@@ -112,20 +131,12 @@ static enum step pick_winner(struct contest *contest, struct error *err)
 static enum step simplify_winner(struct contest *contest, struct error *err)
 {
     struct trials *trials = contest->trials;
-    if (!contest->winner || contest->attempt == LAST_TRY)
+    if (!contest->winner || contest->attempt == LAST_TRY || contest->scrutiny == SCRUTINY_NONE)
         return STEP_DONE;
     double explain_until = -INFINITY;
-    if (contest->explain)
+    if (contest->scrutiny == SCRUTINY_ALL)
         explain_until = budget_deadline(trials->budget) - confirm_seconds(trials) / 2;
     return simplify(trials, explain_until, &contest->winner, contest->verdict.gains, err);
-}
-
-static bool without_assumptions(struct trials *trials, const struct trial *trial, struct trial **out,
-                                struct error *err)
-{
-    AUTO(free) choice *config = config_dup(trials->knobs, trial->config);
-    config_drop_assumptions(trials->knobs, config);
-    return trial_if_time(trials, config, out, err);
 }
 
 /* The baseline, with those of the trial's parameters that the host sees. */
@@ -138,7 +149,7 @@ static bool baseline_like(struct trials *trials, const struct trial *trial, stru
 }
 
 /* One that lags is run only once, which can show no less than a plain gain. */
-static void enter_fallback(const struct contest *contest, struct race *race, struct trial *trial)
+static void enter_alternative(const struct contest *contest, struct race *race, struct trial *trial)
 {
     const struct trials *trials = contest->trials;
     if (trial &&
@@ -146,7 +157,59 @@ static void enter_fallback(const struct contest *contest, struct race *race, str
         race_enter(race, trial);
 }
 
-/* The baseline, whoever stands already, the winner, and what could be the winner's fallback. */
+/* The weighted time that it would save, on the samples where it is clearly quicker than every entrant. */
+static double saving_of(const struct job *job, const struct race *race, const struct trial *trial)
+{
+    double saving = 0;
+    for (size_t sample = 0; sample < job->sample_count; sample++) {
+        double least = INFINITY, own = trial->sample_ms[sample];
+        for (size_t i = 0; i < race->count; i++)
+            if (race->entrants[i]->sample_ms[sample] > 0)
+                least = fmin(least, race->entrants[i]->sample_ms[sample]);
+        if (own > 0 && SAMPLE_GAIN * own < least)
+            saving += job->samples[sample].weight * (least - own);
+    }
+    return saving;
+}
+
+/* NULL if no trial would save anything. */
+static struct trial *next_sample_winner(const struct contest *contest, const struct race *race)
+{
+    const struct trials *trials = contest->trials;
+    const struct job *job = trials->knobs->kernel.job;
+    struct trial *best = NULL;
+    double most = 0;
+    for (size_t i = 0; job->sample_count > 1 && i < trials->count; i++) {
+        double saving = is_eligible(contest, trials->list[i]) ? saving_of(job, race, trials->list[i]) : 0;
+        if (saving > most) {
+            most = saving;
+            best = trials->list[i];
+        }
+    }
+    return best;
+}
+
+/* Enters the trial, and what could serve where it does not. */
+static bool enter_with_forms(const struct contest *contest, struct race *race, struct trial *trial,
+                             struct error *err)
+{
+    struct trials *trials = contest->trials;
+    race_enter(race, trial);
+    if (trial == trials->baseline)
+        return true;
+    struct forms forms = {0};
+    if (contest->attempt != LAST_TRY && !widen(trials, trial, !contest->reads_parameters, &forms, err))
+        return false;
+    for (size_t i = 0; i < forms.count; i++)
+        enter_alternative(contest, race, forms.list[i]);
+    if (config_assumes(trials->knobs, trial->config))
+        enter_alternative(contest, race, next_fastest(contest, race, can_be_fallback));
+    if (!contest->reads_parameters)
+        enter_alternative(contest, race, next_fastest(contest, &(struct race){0}, serves_any_size));
+    return true;
+}
+
+/* The baseline, whoever stands already, the winner, and the winners on single samples. */
 static bool enter_final(const struct contest *contest, struct race *race, struct error *err)
 {
     struct trials *trials = contest->trials;
@@ -157,15 +220,16 @@ static bool enter_final(const struct contest *contest, struct race *race, struct
             race_enter(race, contest->current[i]);
     if (!is_eligible(contest, contest->winner))
         return true;
-    race_enter(race, contest->winner);
-    if (!config_assumes(trials->knobs, contest->winner->config))
-        return true;
-    struct trial *unassuming = NULL;
-    if (contest->attempt != LAST_TRY && !trial_outgrows_baseline(trials, contest->winner) &&
-        !without_assumptions(trials, contest->winner, &unassuming, err))
+    if (!enter_with_forms(contest, race, contest->winner, err))
         return false;
-    enter_fallback(contest, race, unassuming);
-    enter_fallback(contest, race, next_fastest(contest, race, contest->winner));
+    for (size_t i = 0; !contest->reads_parameters && i < SAMPLE_WINNERS; i++) {
+        struct trial *other = next_sample_winner(contest, race);
+        race_enter(race, other);
+        /* Forms take builds, so only one trial gets them. */
+        if (other && !i && contest->winner == trials->baseline &&
+            !enter_with_forms(contest, race, other, err))
+            return false;
+    }
     return true;
 }
 
@@ -191,23 +255,6 @@ static struct lead find_lead(const struct contest *contest, const struct race *r
     return lead;
 }
 
-static struct trial *find_fallback(const struct trials *trials, const struct verdict *verdict,
-                                   const struct race *race)
-{
-    if (!config_assumes(trials->knobs, verdict->best->config))
-        return verdict->best;
-    struct trial *fallback = verdict->baseline;
-    for (size_t i = 0; i < race->count; i++) {
-        struct trial *trial = race->entrants[i];
-        if (!can_be_fallback(trials->knobs, trial, verdict->best) ||
-            !race_beats(race, trial, trials->baseline))
-            continue;
-        if (fallback == verdict->baseline || judge_gain(&race->samples[i], race_samples(race, fallback)) > 1)
-            fallback = trial;
-    }
-    return fallback;
-}
-
 /* Leaves the verdict without a best if reading the parameters gains nothing, or has nothing to end on. */
 static bool write_verdict(struct contest *contest, const struct race *race, struct trial *best,
                           struct error *err)
@@ -221,13 +268,11 @@ static bool write_verdict(struct contest *contest, const struct race *race, stru
         return false;
     if (!trial_is_sound(baseline))
         return true;
-    if (best != contest->winner)
+    selection_make(trials, race, best, baseline, &verdict->selection);
+    verdict->best = verdict->selection.trials[0];
+    if (verdict->best != contest->winner)
         forget_gains(verdict);
-    verdict->best = best;
-    verdict->baseline = baseline;
-    verdict->fallback = find_fallback(trials, verdict, race);
     verdict->baseline_samples = *race_samples(race, trials->baseline);
-    verdict->best_samples = *race_samples(race, best);
     return true;
 }
 
@@ -249,9 +294,8 @@ static enum step race_final(struct contest *contest, struct error *err)
 static enum step recheck_verdict(struct contest *contest, struct error *err)
 {
     struct race served = {0};
-    race_enter(&served, contest->verdict.best);
-    race_enter(&served, contest->verdict.fallback);
-    race_enter(&served, contest->verdict.baseline);
+    for (size_t i = 0; i < contest->verdict.selection.count; i++)
+        race_enter(&served, contest->verdict.selection.trials[i]);
     return race_recheck(contest->trials, &served, err);
 }
 
@@ -322,27 +366,29 @@ static bool has_visible_parameter(const struct job *job)
 
 static bool stands(const struct verdict *verdict)
 {
-    return trial_is_sound(verdict->best) && trial_is_sound(verdict->fallback) &&
-           trial_is_sound(verdict->baseline);
+    for (size_t i = 0; i < verdict->selection.count; i++)
+        if (!trial_is_sound(verdict->selection.trials[i]))
+            return false;
+    return true;
 }
 
-bool confirm(struct trials *trials, const json_t *const stored[2], bool explain, struct verdict verdicts[2],
-             struct error *err)
+bool confirm(struct trials *trials, const json_t *const stored[2], enum scrutiny scrutiny,
+             struct verdict verdicts[2], struct error *err)
 {
     assert(trial_is_sound(trials->baseline) && trials->baseline->rechecked);
     verdicts[1] = (struct verdict){.reads_parameters = true};
     /* The first winner races in the second contest too, and may be ruled out there. */
     do {
-        struct contest first = {trials, .reads_parameters = false, explain};
+        struct contest first = {trials, .reads_parameters = false, scrutiny};
         if (!hold_contest(&first, stored[0], &verdicts[0], err))
             return false;
-        assert(stands(&verdicts[0]) && verdicts[0].baseline == trials->baseline);
-        struct contest second = {trials, .reads_parameters = true, explain, .rival = verdicts[0].best};
+        assert(verdicts[0].best && stands(&verdicts[0]));
+        struct contest second = {trials, .reads_parameters = true, scrutiny, .rival = verdicts[0].best};
         if (has_visible_parameter(trials->knobs->kernel.job) &&
             !hold_contest(&second, stored[1], &verdicts[1], err))
             return false;
     } while (!stands(&verdicts[0]));
-    assert(!verdicts[1].best || stands(&verdicts[1]));
+    assert(stands(&verdicts[1]));
     return true;
 }
 
@@ -352,12 +398,12 @@ void confirm_note_ruled_out(struct trials *trials, const struct error *cause)
     notes_add(trials->notes, "a config that had passed was then ruled out: %s", cause->message);
 }
 
-static double final_race_seconds(const struct trials *trials, const struct trial *best)
+static double final_race_seconds(const struct trials *trials, double best_ms, double entrants)
 {
     double baseline_ms = trials->baseline->ms;
-    if (trial_lags(trials, trials->baseline, best->ms))
-        return runners_round_seconds(trials->runners, baseline_ms) + race_seconds(trials, 3 * best->ms);
-    return race_seconds(trials, baseline_ms + 3 * best->ms);
+    if (trial_lags(trials, trials->baseline, best_ms))
+        return runners_round_seconds(trials->runners, baseline_ms) + race_seconds(trials, entrants * best_ms);
+    return race_seconds(trials, baseline_ms + entrants * best_ms);
 }
 
 double confirm_seconds(const struct trials *trials)
@@ -370,14 +416,17 @@ double confirm_seconds(const struct trials *trials)
     for (size_t i = 0; i < knobs->count; i++)
         changes += config_changes(knobs, best->config, i);
     changes = fmin(changes, RACE_MAX_ENTRANTS);
-    /* The removals together, the slowest taking about twice the mean; then one or two configs in turn. */
-    double builds = 2 * ceil(changes / (double)crew_builder_limit(runners->crew)) +
-                    2 * config_assumes(knobs, best->config);
+    double forms = (double)widen_count(trials, best), builders = (double)crew_builder_limit(runners->crew);
+    /* The removals together, the slowest taking about twice the mean; then what is left of the winner; then
+     * its wider forms together. */
+    double builds =
+        2 * ceil(changes / builders) + config_assumes(knobs, best->config) + ceil(forms / builders);
     double build = fmax(builds_mean_seconds(trials->builds), 1e-3 * best->build_ms);
     double races = race_seconds(trials, FINALISTS * best->ms) +
-                   race_seconds(trials, (changes + 1) * best->ms) + final_race_seconds(trials, best);
-    /* On a GPU, the machine code of the best, the fallback and the baseline is checked too. */
-    double checks = changes + 2 + (runners->target->is_cpu ? 0 : 3);
+                   race_seconds(trials, (changes + 1) * best->ms) +
+                   final_race_seconds(trials, best->ms, forms + 2);
+    /* What is served is checked again, and on a GPU so is its machine code. */
+    double served = forms + 2, checks = changes + forms + served * (runners->target->is_cpu ? 1 : 2);
     double contest = builds * build + checks * trials->runner_seconds + races + runners->reference_seconds;
     return (1 + has_visible_parameter(runners->job)) * contest + 0.5;
 }

@@ -77,7 +77,7 @@ static bool let_stand(const struct knobs *knobs, const struct examined results[2
 
 static void defer_if_new(struct trials *trials, const choice *config)
 {
-    if (!space_holds(trials->knobs->space, config) || trials_find(trials, config))
+    if (!config_is_valid(trials->knobs, config) || trials_find(trials, config))
         return;
     for (size_t i = 0; i < trials->pending_count; i++)
         if (config_equal(trials->knobs, trials->pending[i], config))
@@ -89,13 +89,8 @@ static void defer_if_new(struct trials *trials, const choice *config)
 static void defer_remains(struct trials *trials, const json_t *variant, const struct trial *trial)
 {
     const struct knobs *knobs = trials->knobs;
-    AUTO_JSON *its_knobs = json_array();
-    const char *name;
-    json_t *value;
-    json_object_foreach (json_object_get(variant, "whole"), name, value)
-        json_array_append_new(its_knobs, JSON("{s:s}", "name", name));
     choice config[SPACE_MAX_KNOBS];
-    config_project(knobs, its_knobs, json_object_get(variant, "config"), config);
+    config_project_stored(knobs, variant, config);
     defer_if_new(trials, config);
 
     for (size_t i = 0, reverted = 0; trial && !trial_is_sound(trial) && i < knobs->count; i++) {

@@ -11,6 +11,7 @@
 enum { MOST_EXTRA_FIBERS = 128 };
 #define FIBER_REVIEW_SECONDS 0.05
 #define OUT_OF_TIME "the time ran out"
+#define OUT_OF_TRIALS "the trials ran out"
 
 struct exploration {
     struct trials *trials;
@@ -93,7 +94,7 @@ static enum proposed choose(struct exploration *exploration, choice *out)
     if (pending != PROPOSED_NOTHING)
         return pending;
     if (!has_trials_left(exploration))
-        return stop(exploration, "the trials ran out");
+        return stop(exploration, OUT_OF_TRIALS);
     if (choices->only)
         return stop(exploration, "the given configs were tried");
     if (!choices->trials && search_has_settled(trials->search) && !could_try_all(trials))
@@ -242,4 +243,14 @@ bool explore(struct trials *trials, const struct choices *choices, const char **
     /* Builders about to finish are kept for confirming, since a new one is slow to start. */
     crew_drop_builds(trials->runners->crew, 2 * builds_mean_seconds(trials->builds));
     return true;
+}
+
+bool explore_was_cut_short(const struct trials *trials, const char *stopped)
+{
+    const struct space *space = trials->knobs->space;
+    double tried = 0;
+    for (size_t i = 0; i < trials->count; i++)
+        tried += trials->list[i]->outcome != OUTCOME_RUNNING && space_spans(space, trials->list[i]->config);
+    return (str_eq(stopped, OUT_OF_TIME) || str_eq(stopped, OUT_OF_TRIALS)) &&
+           tried < space_size(space, NULL);
 }

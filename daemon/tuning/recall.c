@@ -1,7 +1,9 @@
 #include "daemon/tuning/recall.h"
 
+#include "common/store/reports.h"
 #include "daemon/runtime/db.h"
 #include "daemon/tuning/notes.h"
+#include "daemon/tuning/refit.h"
 #include "daemon/tuning/trial.h"
 
 enum { PRIOR_STUDIES = 4, PRIOR_TRIALS = 2000, FATAL_ATTEMPTS = 2 };
@@ -14,6 +16,13 @@ static bool has_more_time(const struct job *job, const struct trial_row *row)
 {
     return row->outcome == OUTCOME_TIMED_OUT &&
            (row->code ? job->run_timeout : job->build_timeout) > row->limit_s;
+}
+
+/* hone 0.1 took configs that differ only in reqd_work_group_size for duplicates. */
+static bool may_be_no_duplicate(const struct task *task, const struct trial_row *row)
+{
+    return row->outcome == OUTCOME_DUPLICATE && row->job_id != task->job_id && task->kernel.requires_local &&
+           !task->job->local[0];
 }
 
 struct recall {
@@ -29,7 +38,7 @@ static void recall_trial(void *context, const struct trial_row *row)
     choice config[SPACE_MAX_KNOBS];
     bool unfinished = row->outcome == OUTCOME_RUNNING, resumed = row->job_id == task->job_id;
     if ((unfinished && row->attempts < FATAL_ATTEMPTS) || has_more_time(task->job, row) ||
-        !config_from_json(task->knobs, row->config, config))
+        may_be_no_duplicate(task, row) || !config_from_json(task->knobs, row->config, config))
         return;
     struct trial *trial = trials_add(&task->trials, config);
     trial->outcome = unfinished ? OUTCOME_CRASHED : row->outcome;
@@ -49,6 +58,32 @@ static void recall_trial(void *context, const struct trial_row *row)
     if (unfinished)
         PUSH(recall->fatal, recall->fatal_count) = trial;
     search_report(task->trials.search, config, trial->ms);
+}
+
+static void rule_out(struct trials *trials, struct trial *trial)
+{
+    trial->outcome = OUTCOME_WRONG;
+    trial->ms = INFINITY;
+    search_report(trials->search, trial->config, trial->ms);
+}
+
+/* With the configs that have the same code. They passed their checks, so the store has them as sound. */
+static void rule_out_withdrawn(struct trials *trials)
+{
+    AUTO_JSON *codes = json_object();
+    for (size_t i = 0; i < trials->count; i++) {
+        struct trial *trial = trials->list[i];
+        if (!trial_is_sound(trial) || !builds_is_withdrawn(trials->builds, trials->knobs, trial->config))
+            continue;
+        rule_out(trials, trial);
+        json_object_set_new(codes, trial->code.hex, json_true());
+    }
+    for (size_t i = 0; i < trials->count; i++) {
+        struct trial *trial = trials->list[i];
+        if (*trial->code.hex && json_object_get(codes, trial->code.hex) &&
+            !config_equal(trials->knobs, trial->config, trials->knobs->baseline))
+            rule_out(trials, trial);
+    }
 }
 
 /* A duplicate stands for itself once the trial that it repeated has left the space. */
@@ -74,6 +109,7 @@ static bool recall_trials(struct task *task, struct error *err)
         ok = trial_record(&task->trials, recall.fatal[i],
                           "the daemon or the machine went down twice while it ran", err);
     free(recall.fatal);
+    rule_out_withdrawn(&task->trials);
     promote_orphans(task);
     return ok;
 }
@@ -169,12 +205,19 @@ bool task_recall(struct task *task, struct error *err)
     struct hash fingerprint = job_fingerprint(task->job, task->data_hashes);
     struct study study = {task->kernel_id, task->target_id, task->problem, fingerprint.hex};
     AUTO_JSON *knobs = knobs_describe(task->knobs);
-    if (!DB_WRITE(store_add_study(db_writer(), &study, knobs, &task->trials.study_id, err) &&
+    struct result_key key = task_result_key(task, false);
+    json_decref(task->builds.withdrawn);
+    task->builds.withdrawn = store_withdrawn_configs(db_reader(), &key, err);
+    if (!task->builds.withdrawn ||
+        !DB_WRITE(store_add_study(db_writer(), &study, knobs, &task->trials.study_id, err) &&
                       retire_results(task, err),
                   err) ||
-        (task->choices->search.strategy == STRATEGY_MODEL && !recall_priors(task, err)) ||
+        (task->choices->search.strategy == STRATEGY_MODEL && !task->choices->refit &&
+         !recall_priors(task, err)) ||
         !recall_trials(task, err))
         return false;
+    if (task->choices->refit)
+        return task_refit(task, err);
     suggest(task);
     return true;
 }

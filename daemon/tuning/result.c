@@ -4,6 +4,7 @@
 #include "common/store/jobs.h"
 #include "common/variant/launch.h"
 #include "daemon/runtime/db.h"
+#include "daemon/tuning/explore.h"
 #include "daemon/tuning/machine_code.h"
 #include "daemon/tuning/report.h"
 
@@ -54,11 +55,13 @@ static bool add_variant(struct task *task, struct trial *trial, struct draft *dr
                                                      launch,
                                                      TAKE(variant->source),
                                                      .load_ms = NAN,
-                                                     .overrides = json_incref(variant->overrides)};
+                                                     .overrides = json_incref(variant->overrides),
+                                                     .any_size = variant->any_size};
     return true;
 }
 
-static json_t *list_changes(const struct knobs *knobs, const struct verdict *verdict)
+/* Without one change the others may be slower than the baseline, but that is no gain of the result's. */
+static json_t *list_changes(const struct knobs *knobs, const struct verdict *verdict, double speedup)
 {
     const choice *config = verdict->best->config;
     json_t *changes = json_array();
@@ -67,8 +70,9 @@ static json_t *list_changes(const struct knobs *knobs, const struct verdict *ver
             continue;
         AUTO_BUF text = {0};
         config_explain(knobs, config, i, &text);
+        double gain = verdict->gains[i] > speedup ? speedup : verdict->gains[i];
         json_array_append_new(changes, JSON("{s:s, s:s, s:o}", "knob", knobs->list[i].name, "text",
-                                            buf_text(&text), "gain", json_from_number(verdict->gains[i])));
+                                            buf_text(&text), "gain", json_from_number(gain)));
     }
     return changes;
 }
@@ -118,22 +122,37 @@ void result_judge(const struct knobs *knobs, struct trial *const *trials, struct
     row->tolerance = row->drop_in && !keeps_bits ? tolerance : 0;
 }
 
+static json_t *list_ranged(const struct job *job)
+{
+    json_t *positions = json_array();
+    for (size_t i = 0; i < job->arg_count && json_array_size(positions) < SIZE_CLASS_MAX_SCALARS; i++)
+        if (job->args[i].ranged)
+            json_array_append_new(positions, json_integer((json_int_t)i));
+    return positions;
+}
+
 static enum step make_draft(struct task *task, const struct verdict *verdict, struct draft *draft,
                             struct error *err)
 {
+    const struct selection *selection = &verdict->selection;
+    double baseline_ms = samples_median(&verdict->baseline_samples);
+    double best_ms = judge_time_beside(&selection->served, &verdict->baseline_samples);
     draft->row = (struct result_row){task_result_key(task, verdict->reads_parameters),
                                      task->job->shape.hex,
                                      task->kernel_id,
                                      task->trials.study_id,
                                      task->job_id,
-                                     samples_median(&verdict->baseline_samples),
+                                     baseline_ms,
                                      samples_spread(&verdict->baseline_samples),
-                                     judge_time_beside(&verdict->best_samples, &verdict->baseline_samples),
-                                     samples_spread(&verdict->best_samples),
-                                     list_changes(task->knobs, verdict)};
-    struct trial *order[] = {verdict->best, verdict->fallback, verdict->baseline};
-    for (size_t i = 0; i < COUNT(order); i++)
-        if ((i + 1 == COUNT(order) || order[i] != order[i + 1]) && !add_variant(task, order[i], draft, err))
+                                     best_ms,
+                                     samples_spread(&selection->served),
+                                     list_changes(task->knobs, verdict, baseline_ms / best_ms),
+                                     .unfinished = explore_was_cut_short(&task->trials, task->stopped),
+                                     .is_silent = task->kernel.facts && task->kernel.facts->is_silent,
+                                     .ranged = list_ranged(task->job),
+                                     .raced = selection_raced(selection)};
+    for (size_t i = 0; i < selection->count; i++)
+        if (!add_variant(task, selection->trials[i], draft, err))
             return STEP_FAILED;
     for (size_t i = 0; i < draft->row.variant_count; i++) {
         enum step step = choose_binary(task, draft, i, err);
@@ -154,6 +173,7 @@ static json_t *summarize(struct task *task, const struct result_row *row)
                                 row->baseline_ms, "best_ms", row->best_ms, "speedup",
                                 row->baseline_ms / row->best_ms, "changes", row->changes, "assumptions",
                                 row->variants->assumptions, "reads_parameters", row->key.reads_parameters));
+    json_object_set_new(summary, "unfinished", json_boolean(row->unfinished));
     json_object_set_new(summary, "bits", json_from_text(bits_name(row->bits)));
     return summary;
 }

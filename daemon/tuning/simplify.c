@@ -53,7 +53,7 @@ static void try_removal(void *argument)
     if ((removal->must_pay && !removal->all->are_dear) || trials_find(trials, removal->config)) {
         if (!trial_if_time(trials, removal->config, &removal->trial, &err))
             removal->all->failure = err;
-    } else if (clock_now() < deadline && space_holds(trials->knobs->space, removal->config)) {
+    } else if (clock_now() < deadline && config_is_valid(trials->knobs, removal->config)) {
         removal->trial = trial_run(trials, removal->config, false, deadline, &err);
         if (!removal->trial && clock_now() < deadline)
             removal->all->failure = err;

@@ -43,13 +43,21 @@ static bool task_explore(struct task *task, struct error *err)
     return explore(&task->trials, task->choices, &task->stopped, err);
 }
 
+static enum scrutiny scrutiny_for(const struct choices *choices)
+{
+    if (choices->refit)
+        return SCRUTINY_NONE;
+    return choices->only ? SCRUTINY_ASSUMPTIONS : SCRUTINY_ALL;
+}
+
 static bool reach_verdicts(struct task *task, struct verdict verdicts[2], struct error *err)
 {
     struct result_key keys[] = {task_result_key(task, false), task_result_key(task, true)};
     AUTO_JSON *first = store_result_configs(db_reader(), &keys[0], err);
     AUTO_JSON *second = store_result_configs(db_reader(), &keys[1], err);
     return first && second &&
-           confirm(&task->trials, (const json_t *[]){first, second}, !task->choices->only, verdicts, err);
+           confirm(&task->trials, (const json_t *[]){first, second}, scrutiny_for(task->choices), verdicts,
+                   err);
 }
 
 static bool task_confirm(struct task *task, struct error *err)

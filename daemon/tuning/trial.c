@@ -289,7 +289,7 @@ struct trial *trial_run(struct trials *trials, const choice *config, bool counte
 bool trial_for(struct trials *trials, const choice *config, struct trial **out, struct error *err)
 {
     *out = trials_find(trials, config);
-    if ((*out && (*out)->outcome != OUTCOME_RUNNING) || !space_holds(trials->knobs->space, config))
+    if ((*out && (*out)->outcome != OUTCOME_RUNNING) || !config_is_valid(trials->knobs, config))
         return true;
     *out = trial_run(trials, config, false, INFINITY, err);
     return *out;
@@ -302,7 +302,7 @@ bool trial_if_time(struct trials *trials, const choice *config, struct trial **o
     if (*out && (*out)->outcome != OUTCOME_RUNNING)
         return true;
     *out = NULL;
-    if (clock_now() >= deadline || !space_holds(trials->knobs->space, config))
+    if (clock_now() >= deadline || !config_is_valid(trials->knobs, config))
         return true;
     *out = trial_run(trials, config, false, deadline, err);
     return *out || (err->code == ERR_CANCELLED && clock_now() >= deadline);

@@ -64,6 +64,15 @@ static struct hash digest(const struct buf *binary)
     return hash_bytes(code, binary->data + binary->size - code);
 }
 
+/* A required work-group size need not show in the code, and a job that leaves the size open runs at it. */
+static struct hash digest_with_group(struct hash code, cl_kernel kernel, const struct device *device)
+{
+    struct range range = {0};
+    ocl_require_local(kernel, device->id, &range);
+    struct hash parts[] = {code, hash_bytes(range.local, sizeof range.local)};
+    return range.local[0] ? hash_bytes(parts, sizeof parts) : code;
+}
+
 static bool take_binary(cl_program program, struct buf *out, struct error *err)
 {
     size_t size = 0;
@@ -107,7 +116,7 @@ json_t *builder_build(struct device *device, const struct message *request, stru
     AUTO(clReleaseKernel) cl_kernel kernel = ocl_kernel(program, name, err);
     if (!kernel || !take_binary(program, attached, err))
         return NULL;
-    struct hash code = digest(attached);
+    struct hash code = digest_with_group(digest(attached), kernel, device);
     return JSON("{s:s, s:s, s:o}", "digest", code.hex, "options", options, "resources",
                 describe_resources(device, program, kernel, name));
 }

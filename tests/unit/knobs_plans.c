@@ -1,4 +1,5 @@
 /* From the reader's offers to knobs, and from its answer to a variant. */
+#include "daemon/knobs/breadth.h"
 #include "daemon/knobs/kind.h"
 #include "daemon/knobs/plans.h"
 #include "tests/unit/job_fixture.h"
@@ -16,7 +17,9 @@
     " {'sizes': [1000, 100], 'stage': [0, 4, 4, 0]}],"                         \
     " 'first': [{'spread': 1, 'jam': [4, 4], 'group': [16, 16], 'stage': 16}," \
     " {'split': 64, 'group': [4]}, {'spread': 2, 'jam': [3, 64], 'group': [4096]}]"
-#define ON "'restructure:version': 1, "
+#define ON "'restructure:version': 2, "
+#define ANY_SIZE ON "'restructure:any_size': true, "
+#define TWO_LAUNCHES ROWS ", 'samples': [{'global': [600]}]"
 
 static struct job *job;
 static struct rewrite *rewrite;
@@ -193,7 +196,7 @@ TEST(the_search_moves_freely_and_any_change_can_be_taken_out)
             assert_false(config_changes(knobs, without, i));
         }
         size_t knob = rng_below(&rng, knobs->count);
-        choice value = rng_below(&rng, json_array_size(knobs->list[knob].values));
+        choice value = rng_below(&rng, space_axis(knobs->space, knob)->count);
         space_move(knobs->space, &rng, config, knob, value);
         assert_true(space_holds(knobs->space, config));
         reached += config[knob] == value;
@@ -251,6 +254,135 @@ TEST(a_restructured_variant_has_its_own_launch_and_assumes_the_original)
     assert_false(variant_make_with(knobs, config, answer, &malformed, &err));
 }
 
+static void assert_request(bool any_size, const char *scalars)
+{
+    AUTO_JSON *request = variant_request(knobs, config, &err);
+    const json_t *launch = json_object_get(request, "launch");
+    AUTO(free) char *given = json_compact(json_object_get(launch, "scalars"));
+    AUTO(free) char *typical = json_compact(json_object_get(launch, "typical"));
+    assert_int_equal(json_get_bool(launch, "any_size"), any_size);
+    assert_string_equal(given, scalars);
+    assert_string_equal(typical, "[null,null,7]");
+}
+
+TEST(a_plan_for_any_size_is_valid_but_not_searched_and_fixes_only_its_constants)
+{
+    find_knobs(ROWS, OFFERS);
+    assert_true(holds(ANY_SIZE "'group[0]': 64"));
+    assert_false(space_holds(knobs->space, config));
+    assert_request(true, "[null,null,null]");
+    assert_true(holds(ANY_SIZE "'group[0]': 64, 'constant:n': true"));
+    assert_request(true, "[null,null,7]");
+    assert_false(holds("'restructure:any_size': true"));
+}
+
+TEST(where_launches_differ_every_plan_is_for_any_size)
+{
+    find_knobs(TWO_LAUNCHES, OFFERS);
+    assert_true(holds(ON "'group[0]': 64"));
+    assert_config(ANY_SIZE "'group[0]': 64");
+    assert_true(config_proposed(knobs, 0, config) && plans_serve_any_size(knobs, config));
+    struct rng rng = {2};
+    size_t restructured = 0;
+    for (size_t draw = 0; draw < 400; draw++) {
+        space_sample(knobs->space, &rng, config);
+        size_t knob = rng_below(&rng, knobs->count);
+        restructured += config_is_restructured(knobs, config);
+        space_move(knobs->space, &rng, config, knob, rng_below(&rng, space_axis(knobs->space, knob)->count));
+        assert_true(space_holds(knobs->space, config));
+        assert_int_equal(plans_serve_any_size(knobs, config), config_is_restructured(knobs, config));
+    }
+    assert_in_range(restructured, 140, 260);
+    assert_true(holds("'local[0]': 8"));
+    assert_false(holds("'local[0]': 250"));
+}
+
+TEST(a_scalar_that_differs_among_the_samples_is_never_assumed)
+{
+    find_knobs(ROWS ", 'samples': [{'args': {'n': {'value': 8}}}]", OFFERS);
+    assert_false(has_knob("constant:n"));
+    assert_true(holds(ON "'group[0]': 64"));
+    assert_request(false, "[null,null,null]");
+}
+
+TEST(a_variant_for_any_size_has_conditions_that_every_sample_meets)
+{
+    find_knobs(TWO_LAUNCHES, OFFERS);
+    assert_true(holds(ANY_SIZE "'group[0]': 64"));
+    AUTO_JSON *answer =
+        object_of("'source': 'kernel void k(global float *x, global float *y, int n, int w) { }',"
+                  " 'global': ['round_up(global_x, 64)'], 'local': [64], 'args': ['global_x'],"
+                  " 'holds': ['global_x % 4 == 0'], 'aligned': [1]");
+    AUTO_VARIANT variant = {0};
+    assert_true(variant_make_with(knobs, config, answer, &variant, &err) && variant.any_size);
+    assert_members(
+        variant.overrides,
+        "'global': ['round_up(global_x, 64)'], 'local': [64], 'offset': [0], 'args': ['global_x']");
+    assert_int_equal(json_array_size(variant.assumptions), 2);
+    assert_members(json_array_get(variant.assumptions, 0), "'kind': 'holds', 'test': 'global_x % 4 == 0'");
+    assert_members(json_array_get(variant.assumptions, 1), "'kind': 'aligned', 'args': ['y'], 'bytes': 16");
+
+    json_object_set_new(answer, "holds", JSON("[s]", "global_x % 500 == 0"));
+    AUTO_VARIANT unfit = {0};
+    assert_false(variant_make_with(knobs, config, answer, &unfit, &err));
+    assert_contains(err.message, "samples[0]: it needs global_x % 500 == 0");
+}
+
+TEST(a_group_serves_any_size_where_the_kernel_ignores_it_and_a_tuned_macro_never_does)
+{
+    static const struct {
+        const char *members, *config, *overrides;
+        bool sees_group, any_size;
+    } cases[] = {
+        {ROWS, "'constant:n': true, 'restrict:buffers': true", "", true, true},
+        {ROWS, "'local[0]': 8", "'local': [8]", false, true},
+        {ROWS, "'local[0]': 8", "'local': [8]", true, false},
+        {ROWS ", 'parameters': {'B': [8, 40]}, 'local': ['B']", "'B': 40", "'local': [40]", false, true},
+        {ROWS ", 'parameters': {'B': [8, 40]}, 'local': ['B']", "'B': 40", "", true, false},
+        {ROWS ", 'parameters': {'A': [8, 40]}, 'local': ['A']", "'A': 40", "", false, false},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        find_knobs(cases[i].members, OFFERS);
+        facts->sees_group = cases[i].sees_group ? "it calls barrier" : NULL;
+        assert_true(holds(cases[i].config));
+        AUTO_VARIANT variant = {0};
+        assert_true(variant_make(knobs, config, &variant, &err));
+        assert_int_equal(variant.any_size, cases[i].any_size);
+        assert_members(variant.overrides, cases[i].overrides);
+    }
+}
+
+TEST(widening_drops_a_size_and_a_group_becomes_a_plan)
+{
+    find_knobs(ROWS, OFFERS);
+    assert_true(holds(ON "'group[0]': 64, 'constant:n': true, 'restrict:buffers': true"));
+    config_widen(knobs, config, KEEP_OTHER_CONSTANTS);
+    assert_true(config[knob_named("constant:n")] && plans_serve_any_size(knobs, config));
+
+    find_knobs(
+        "'args': [{'name': 'x', 'type': 'float', 'count': 8}, {'name': 'y', 'type': 'float', 'count': 8},"
+        " {'name': 'n', 'type': 'int', 'value': 990}], 'global': [1000]",
+        OFFERS);
+    assert_true(holds("'local[0]': 200, 'constant:n': true, 'restrict:buffers': true"));
+    assert_true(config_mask_group(knobs, config));
+    config_widen(knobs, config, KEEP_OTHER_CONSTANTS);
+    AUTO_JSON *wide = config_to_json(knobs, config, false);
+    assert_members(wide, ANY_SIZE "'group[0]': 128, 'restrict:buffers': true");
+    config_narrow(knobs, config);
+    assert_config(ON "'group[0]': 128, 'constant:n': true, 'restrict:buffers': true");
+}
+
+TEST(a_config_repeats_another_if_it_has_all_its_changes)
+{
+    find_knobs(ROWS, OFFERS);
+    AUTO_JSON *withdrawn = object_of(ANY_SIZE "'group[0]': 64, 'jam[0]': 2"), *none = json_object();
+    assert_true(holds(ON "'group[0]': 64, 'jam[0]': 2, 'constant:n': true"));
+    assert_true(config_repeats(knobs, config, withdrawn));
+    assert_false(config_repeats(knobs, config, none));
+    assert_true(holds(ON "'group[0]': 64, 'jam[0]': 4"));
+    assert_false(config_repeats(knobs, config, withdrawn));
+}
+
 TEST(what_changes_rounding_is_no_drop_in_for_an_exact_caller)
 {
     find_knobs(ROWS ", 'tolerance': {'relative': 0.001}", OFFERS);
@@ -288,6 +420,13 @@ int main(void)
         cmocka_unit_test(the_search_moves_freely_and_any_change_can_be_taken_out),
         cmocka_unit_test(the_reader_may_assume_only_what_the_job_allows),
         cmocka_unit_test(a_restructured_variant_has_its_own_launch_and_assumes_the_original),
+        cmocka_unit_test(a_plan_for_any_size_is_valid_but_not_searched_and_fixes_only_its_constants),
+        cmocka_unit_test(where_launches_differ_every_plan_is_for_any_size),
+        cmocka_unit_test(a_scalar_that_differs_among_the_samples_is_never_assumed),
+        cmocka_unit_test(a_variant_for_any_size_has_conditions_that_every_sample_meets),
+        cmocka_unit_test(a_group_serves_any_size_where_the_kernel_ignores_it_and_a_tuned_macro_never_does),
+        cmocka_unit_test(widening_drops_a_size_and_a_group_becomes_a_plan),
+        cmocka_unit_test(a_config_repeats_another_if_it_has_all_its_changes),
         cmocka_unit_test(what_changes_rounding_is_no_drop_in_for_an_exact_caller),
         cmocka_unit_test(build_options_are_knobs_where_the_driver_and_the_job_allow),
     };

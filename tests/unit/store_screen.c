@@ -91,6 +91,8 @@ TEST(a_released_client_launches_only_what_the_config_tells_it)
 {
     assert_true(suits_release("'config': {'local[0]': 8, 'local[1]': 2}, 'overrides': {'local': [8, 2]}"));
     assert_true(suits_release("'config': {}, 'overrides': {}, 'assumptions': [{'kind': 'constant'}]"));
+    assert_true(suits_release("'config': {'WG': 8}, 'overrides': {'local': [8]}"));
+    assert_false(suits_release("'config': {'constant:n': true}, 'overrides': {'local': [8]}"));
     assert_false(suits_release("'config': {}, 'overrides': {'global': ['global_x // 2']}"));
     assert_false(suits_release("'config': {}, 'overrides': {'options': '-cl-mad-enable'}"));
     assert_false(suits_release("'config': {}, 'overrides': {}, 'assumptions': [{'kind': 'aligned'}]"));

@@ -13,6 +13,19 @@
 
 static struct verdict verdicts[2];
 
+static struct trial *baseline_in(const struct verdict *verdict)
+{
+    return verdict->selection.trials[verdict->selection.count - 1];
+}
+
+static struct trial *fallback_in(const struct verdict *verdict)
+{
+    struct trial *const *trial = verdict->selection.trials;
+    while (config_assumes(knobs, (*trial)->config))
+        trial++;
+    return *trial;
+}
+
 struct confirming {
     const json_t *stored[2];
     bool explain, ok;
@@ -21,7 +34,8 @@ struct confirming {
 static void confirm_now(void *argument)
 {
     struct confirming *confirming = argument;
-    confirming->ok = confirm(&trials, confirming->stored, confirming->explain, verdicts, &err);
+    confirming->ok = confirm(&trials, confirming->stored,
+                             confirming->explain ? SCRUTINY_ALL : SCRUTINY_ASSUMPTIONS, verdicts, &err);
 }
 
 /* `current` is the config of the result that stands, or NULL. */
@@ -34,10 +48,9 @@ static void confirm_with(const char *current, bool explain)
         fail_msg("%s", err.message);
     assert_non_null(verdicts[0].best);
     for (size_t i = 0; i < 2 && verdicts[i].best; i++) {
-        const struct trial *served[] = {verdicts[i].best, verdicts[i].fallback, verdicts[i].baseline};
-        for (size_t rank = 0; rank < COUNT(served); rank++) {
+        struct trial *const *served = verdicts[i].selection.trials;
+        for (size_t rank = 0; rank < verdicts[i].selection.count; rank++) {
             assert_true(trial_is_sound(served[rank]) && served[rank]->rechecked);
-            assert_true(!rank || !config_assumes(knobs, served[rank]->config));
             assert_true(config_looks_like(knobs, served[rank]->config, verdicts[i].best->config));
         }
     }
@@ -63,9 +76,9 @@ TEST(a_faster_config_wins_and_each_change_has_its_gain)
     struct behaviour kernel[] = {{"'A': 2, 'B': 1", 1}, {"'A': 2", 1.2}, {"'B': 1", 3}, {"", 4}};
     tune(MACROS, kernel);
     assert_trial(verdicts[0].best, "'A': 2, 'B': 1");
-    assert_ptr_equal(verdicts[0].fallback, verdicts[0].best);
-    assert_ptr_equal(verdicts[0].baseline, trials.baseline);
-    assert_near(judge_gain(&verdicts[0].best_samples, &verdicts[0].baseline_samples), 4);
+    assert_ptr_equal(fallback_in(&verdicts[0]), verdicts[0].best);
+    assert_ptr_equal(baseline_in(&verdicts[0]), trials.baseline);
+    assert_near(judge_gain(&verdicts[0].selection.served, &verdicts[0].baseline_samples), 4);
     assert_near(gain_of("A"), 3);
     assert_near(gain_of("B"), 1.2);
     assert_null(verdicts[1].best);
@@ -119,7 +132,7 @@ TEST(an_unclear_race_gets_more_rounds)
     device.disturb = spoil_a_third;
     confirm_with(NULL, true);
     assert_trial(verdicts[0].best, "'A': 1");
-    assert_int_equal(verdicts[0].best_samples.count, 63);
+    assert_int_equal(verdicts[0].selection.served.count, 63);
 }
 
 TEST(the_current_result_stands_until_it_is_clearly_beaten)
@@ -217,7 +230,7 @@ TEST(an_assumption_that_pays_stays_and_has_a_fallback)
         {"'A': 1, " N, 0.4}, {"'A': 1", 0.8}, {"'A': 2, " N, 0.9}, {"'A': 2", 0.6}, {"", 1}};
     tune(ONE_SCALAR, kernel);
     assert_trial(verdicts[0].best, "'A': 1, " N);
-    assert_trial(verdicts[0].fallback, "'A': 2");
+    assert_trial(fallback_in(&verdicts[0]), "'A': 2");
     assert_near(gain_of("constant:n"), 2);
 }
 
@@ -226,7 +239,7 @@ TEST(the_fallback_is_the_baseline_where_nothing_else_beats_it)
     struct behaviour kernel[] = {{"'A': 1, " N, 0.4}, {"'A': 1", 1.2}, {"", 1}};
     tune(ONE_SCALAR, kernel);
     assert_trial(verdicts[0].best, "'A': 1, " N);
-    assert_ptr_equal(verdicts[0].fallback, trials.baseline);
+    assert_ptr_equal(fallback_in(&verdicts[0]), trials.baseline);
 }
 
 TEST(a_fallback_that_fails_the_second_inputs_is_not_served)
@@ -235,7 +248,7 @@ TEST(a_fallback_that_fails_the_second_inputs_is_not_served)
         {"'A': 1, " N, 0.4}, {"'A': 1", 0.6, FAULT_WRONG_ON_SECOND_INPUTS}, {"'A': 2", 0.8}, {"", 1}};
     tune(ONE_SCALAR, kernel);
     assert_trial(verdicts[0].best, "'A': 1, " N);
-    assert_trial(verdicts[0].fallback, "'A': 2");
+    assert_trial(fallback_in(&verdicts[0]), "'A': 2");
 }
 
 TEST(an_assumption_that_does_not_pay_is_dropped)
@@ -311,7 +324,7 @@ TEST(a_visible_parameter_gets_a_result_of_its_own_if_it_gains)
     tune(VISIBLE_B, kernel);
     assert_trial(verdicts[0].best, "'A': 1");
     assert_trial(verdicts[1].best, "'A': 2, 'B': 1");
-    assert_trial(verdicts[1].baseline, "'B': 1");
+    assert_trial(baseline_in(&verdicts[1]), "'B': 1");
 
     kernel[0].ms = 0.499;
     tune(VISIBLE_B, kernel);
@@ -339,6 +352,78 @@ TEST(a_winner_that_is_ruled_out_in_the_second_contest_loses_the_first_too)
     assert_trial(verdicts[1].best, "'A': 3, 'B': 1");
 }
 
+static void assert_served(const char *const *configs, size_t count)
+{
+    assert_int_equal(verdicts[0].selection.count, count);
+    for (size_t rank = 0; rank < count; rank++)
+        assert_trial(verdicts[0].selection.trials[rank], configs[rank]);
+}
+#define ASSERT_SERVED(...) \
+    assert_served((const char *[]){__VA_ARGS__}, COUNT(((const char *[]){__VA_ARGS__})))
+
+TEST(a_form_without_constants_is_kept_only_if_it_beats_the_baseline)
+{
+    struct behaviour kernel[] = {{"'A': 1, " N, 0.4}, {"'A': 1", 0.7}, {"", 1}};
+    prepare(ONE_SCALAR, kernel);
+    run_trial("'A': 1, " N);
+    confirm_with(NULL, false);
+    ASSERT_SERVED("'A': 1, " N, "'A': 1", "");
+    assert_near(verdicts[0].selection.speedups[0][0], 2.5);
+    assert_near(verdicts[0].selection.speedups[1][0], 1 / 0.7);
+
+    kernel[1].ms = 1.01;
+    confirm_with(NULL, false);
+    ASSERT_SERVED("'A': 1, " N, "");
+}
+
+#define TWO_MODES ONE_MACRO ", 'ranged': ['n'], 'samples': [{'weight': 3, 'args': {'n': {'value': 1}}}]"
+
+TEST(each_class_gets_its_own_winner)
+{
+    struct behaviour kernel[] = {
+        {"'A': 1", .sample_ms = {2, 0.2}}, {"'A': 2", .sample_ms = {0.5, 3}}, {"'A': 3", 0.95}, {"", 1}};
+    tune(TWO_MODES, kernel);
+    ASSERT_SERVED("'A': 1", "'A': 2", "");
+    const struct selection *selection = &verdicts[0].selection;
+    assert_int_equal(selection->class_count, 2);
+    assert_near(selection->speedups[0][0], 0.5);
+    assert_near(selection->speedups[0][1], 5);
+    assert_near(selection->speedups[1][0], 2);
+    assert_near(samples_median(&selection->served), (0.5 + 3 * 0.2) / 4);
+    AUTO_JSON *rows = selection_raced(selection);
+    assert_int_equal(json_array_size(rows), 6);
+}
+
+TEST(a_variant_that_loses_on_the_sum_is_kept_for_the_class_that_it_wins)
+{
+    struct behaviour kernel[] = {{"'A': 1", .sample_ms = {0.1, 5}}, {"", 1}};
+    tune(TWO_MODES, kernel);
+    ASSERT_SERVED("'A': 1", "");
+    assert_near(verdicts[0].selection.speedups[0][1], 0.2);
+    assert_near(samples_median(&verdicts[0].selection.served), (0.1 + 3) / 4);
+}
+
+TEST(samples_of_one_class_have_one_winner)
+{
+    struct behaviour kernel[] = {
+        {"'A': 1", .sample_ms = {2, 0.1}}, {"'A': 2", .sample_ms = {0.5, 0.9}}, {"", 1}};
+    tune(ONE_MACRO ", 'samples': [{'weight': 3, 'args': {'n': {'value': 1}}}]", kernel);
+    ASSERT_SERVED("'A': 1", "");
+    assert_near(verdicts[0].selection.speedups[0][0], 4 / 2.3);
+}
+
+TEST(a_withdrawn_config_does_not_come_back_with_further_changes)
+{
+    struct behaviour kernel[] = {{"'A': 1", 0.2}, {"'A': 2", 0.5}, {"", 1}};
+    prepare(MACROS, kernel);
+    builds.withdrawn = JSON("[o]", object_of("'A': 1, 'B': 0"));
+    try_every_config();
+    confirm_with("'A': 1", true);
+    assert_int_equal(verdicts[0].best->config[0], 2);
+    assert_int_equal(trial_of("'A': 1, 'B': 1")->outcome, OUTCOME_WRONG);
+    assert_int_equal(kernel[0].launches, 0);
+}
+
 /* A random time and fault for each of the 24 configs, but no fault for the baseline, which is number 12. */
 static void make_random_kernel(struct rng *rng, char whens[24][64], struct behaviour kernel[25])
 {
@@ -362,14 +447,14 @@ TEST(whatever_fails_nothing_wrong_or_slower_is_served)
         tune("'specialize': ['n'], 'parameters': {'A': {'from': 0, 'to': 5}, 'B': [0, 1]}, 'visible': ['B']",
              kernel);
         for (size_t i = 0; i < 2 && verdicts[i].best; i++) {
-            const struct trial *served[] = {verdicts[i].best, verdicts[i].fallback, verdicts[i].baseline};
-            for (size_t rank = 0; rank < COUNT(served); rank++) {
+            struct trial *const *served = verdicts[i].selection.trials;
+            for (size_t rank = 0; rank < verdicts[i].selection.count; rank++) {
                 AUTO_JSON *config = config_to_json(knobs, served[rank]->config, false);
                 const struct behaviour *behaviour = behaviour_of(config);
                 assert_true(behaviour->fault != FAULT_WRONG &&
                             behaviour->fault != FAULT_WRONG_ON_SECOND_INPUTS);
                 bool needs_no_gain =
-                    served[rank] == trials.baseline || (rank && served[rank] == verdicts[i].baseline);
+                    served[rank] == trials.baseline || (rank && served[rank] == baseline_in(&verdicts[i]));
                 assert_true(needs_no_gain || behaviour->ms < kernel[12].ms);
             }
         }
@@ -403,6 +488,11 @@ int main(void)
         cmocka_unit_test(a_visible_parameter_gets_a_result_of_its_own_if_it_gains),
         cmocka_unit_test(a_visible_parameter_gets_none_if_the_kernel_as_written_fails_with_it),
         cmocka_unit_test(a_winner_that_is_ruled_out_in_the_second_contest_loses_the_first_too),
+        cmocka_unit_test(a_form_without_constants_is_kept_only_if_it_beats_the_baseline),
+        cmocka_unit_test(each_class_gets_its_own_winner),
+        cmocka_unit_test(a_variant_that_loses_on_the_sum_is_kept_for_the_class_that_it_wins),
+        cmocka_unit_test(samples_of_one_class_have_one_winner),
+        cmocka_unit_test(a_withdrawn_config_does_not_come_back_with_further_changes),
         cmocka_unit_test(whatever_fails_nothing_wrong_or_slower_is_served),
     };
     return cmocka_run_group_tests(tests, start_loop, close_loop);

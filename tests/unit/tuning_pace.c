@@ -14,7 +14,7 @@ static void tune_now(void *ok)
     AUTO_JSON *none = json_array();
     const char *stopped;
     *(bool *)ok = explore(&trials, &(struct choices){0}, &stopped, &err) &&
-                  confirm(&trials, (const json_t *[]){none, none}, true, verdicts, &err);
+                  confirm(&trials, (const json_t *[]){none, none}, SCRUTINY_ALL, verdicts, &err);
 }
 
 static void prepare_for(double seconds, const char *members, struct behaviour *kernel)

@@ -28,9 +28,9 @@ TEST(overrides_are_expressions_in_the_original_launch)
         {"", "2: 100 64 1 / 16 2 1 + 5 0 0, 64"},
         {"'local': [4, 8]", "2: 100 64 1 / 4 8 1 + 5 0 0, 64"},
         {"'local': null", "2: 100 64 1 / 0 0 0 + 5 0 0, 64"},
-        {"'global': ['global_y', 'ceil_div(global_x, 8)'], 'local': ['local_y', 'local_x'], "
+        {"'global': ['global_y', 'round_up(global_x, 16)'], 'local': ['local_y', 'local_x'], "
          "'offset': ['offset_y', 'offset_x']",
-         "2: 64 13 1 / 2 16 1 + 0 5 0, 64"},
+         "2: 64 112 1 / 2 16 1 + 0 5 0, 64"},
         {"'global': ['arg0 + arg1', 'dims']", "2: 65 2 1 / 16 2 1 + 5 0 0, 64"},
         {"'global': ['global_x', 'global_y', 7]", "3: 100 64 7 / 16 2 1 + 5 0 0, 64"},
         {"'local': [1, 1], 'local_bytes': {'tile': '2 * bytes + local_x'}",
@@ -54,6 +54,7 @@ TEST(an_override_that_is_not_understood_is_refused)
         {"'global': ['bytes', 1]", "unknown name"},
         {"'global': ['W', 1]", "unknown name"},
         {"'global': ['arg2', 1]", "unknown name"},
+        {"'local': [8, 2]", "does not divide"},
         {"'args': 3", "does not know"},
         {"'local': [8]", "must have 2 sizes"},
         {"'local': [8, {}]", "a whole number or an expression"},

@@ -44,11 +44,7 @@ void explain_with_study(json_t *result, const json_t *study)
 
 static bool is_restructured(const json_t *variant)
 {
-    const json_t *assumptions = json_object_get(variant, "assumptions");
-    for (size_t i = 0; i < json_array_size(assumptions); i++)
-        if (str_eq(json_get_text(json_array_get(assumptions, i), "kind"), "launch"))
-            return true;
-    return false;
+    return json_object_get(json_object_get(variant, "overrides"), "global");
 }
 
 void explain_with_job(json_t *result, const struct job *job)

@@ -1,6 +1,7 @@
 /* `hone show`: a result, and why it won. */
 #include "client/cli/phrases.h"
 #include "client/cli/results/explain.h"
+#include "client/cli/results/variants.h"
 
 #include <math.h>
 
@@ -22,9 +23,14 @@ static bool add_code(struct invocation *invocation, json_t *result, const char *
 static bool add_study(struct invocation *invocation, json_t *result, struct error *err)
 {
     AUTO_JSON *study = stored_study_of(invocation, result, err);
-    if (study)
-        explain_with_study(result, study);
-    return study;
+    if (!study)
+        return false;
+    explain_with_study(result, study);
+    struct error ignored;
+    bool has_ranged = json_array_size(json_object_get(result, "ranged"));
+    AUTO(job_free) struct job *job = has_ranged ? stored_job_of(invocation, result, &ignored) : NULL;
+    variants_name_ranges(result, job);
+    return true;
 }
 
 static bool explain_all(struct invocation *invocation, json_t *results, const char *part, struct error *err)
@@ -66,7 +72,12 @@ static void print_launch(const json_t *result, const char *indent)
     struct table table = {.columns = 1};
     table_cell(&table, "options   %s", options && *options ? options : "none");
     table_cell(&table, "launch    %s", show_launch(launch));
-    const json_t *blocks = json_object_get(json_object_get(best, "overrides"), "local_bytes");
+    const json_t *overrides = json_object_get(best, "overrides");
+    const json_t *blocks = json_object_get(overrides, "local_bytes");
+    if (json_get_bool(best, "any_size") && json_object_get(overrides, "global"))
+        table_cell(&table, "any size  global %s", show_member(overrides, "global"));
+    if (json_object_get(overrides, "args"))
+        table_cell(&table, "int args  %s, after the kernel's own", show_member(overrides, "args"));
     if (json_object_size(blocks))
         table_cell(&table, "__local   %s (bytes)", show_pairs(blocks));
     for (size_t i = 0; i < json_array_size(assumptions); i++)
@@ -220,6 +231,8 @@ static void print_explanation(const json_t *result)
     say(stdout, "  bits      %s\n", show_bits_in_full(result));
     if (json_get_text(result, "withheld"))
         say(stdout, "  withheld  %s\n", show_member(result, "withheld"));
+    if (json_get_bool(result, "unfinished"))
+        puts("  search    cut short by its budget: tuning again goes on from there");
     print_launch(result, "  ");
     if (json_get_number(result, "load_ms") > 0)
         say(stdout, "  loads in  %s, with cold driver caches\n", show_ms(json_get_number(result, "load_ms")));
@@ -229,6 +242,7 @@ static void print_explanation(const json_t *result)
     for (size_t i = 0; i < json_array_size(notes); i++)
         say(stdout, "  %-9s %s\n", i ? "" : "notes", show_value(json_array_get(notes, i)));
     print_changes(json_object_get(result, "changes"));
+    variants_print(result);
     print_refusals(json_object_get(result, "not_restructured"));
     print_knobs(json_object_get(result, "knobs"), json_object_get(result, "config"));
     print_failures(json_object_get(result, "failures"));
