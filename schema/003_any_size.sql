@@ -5,6 +5,7 @@ ALTER TABLE variant ADD COLUMN any_size INTEGER NOT NULL DEFAULT 0; -- 1: right 
 ALTER TABLE result ADD COLUMN unfinished INTEGER NOT NULL DEFAULT 0; -- 1: its search was cut short
 ALTER TABLE result ADD COLUMN silent INTEGER NOT NULL DEFAULT 0;     -- 1: the kernel is known not to print
 ALTER TABLE result ADD COLUMN ranged TEXT NOT NULL DEFAULT '[]';     -- JSON: the arguments in its size classes
+ALTER TABLE result ADD COLUMN left_out TEXT NOT NULL DEFAULT '[]';   -- JSON: the buffers that were not checked
 
 -- These three follow from the rest, and are there for the indexes.
 ALTER TABLE result ADD COLUMN global TEXT;                        -- JSON: the baseline's global size

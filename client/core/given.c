@@ -1,5 +1,7 @@
 #include "client/core/given.h"
 
+#include "common/ocl/ocl.h"
+
 void given_locate(struct given *given, bool is_image)
 {
     cl_mem memory, parent = NULL;
@@ -8,10 +10,8 @@ void given_locate(struct given *given, bool is_image)
     memcpy(&memory, given->bytes, sizeof memory);
     if (memory)
         clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL);
-    for (size_t i = 0; is_image && i < 3; i++) {
-        given->region[i] = 0;
-        clGetImageInfo(memory, CL_IMAGE_WIDTH + i, sizeof(size_t), &given->region[i], NULL);
-    }
+    if (is_image)
+        ocl_image_sizes(memory, given->region);
     /* With a row pitch, an image reaches further into what it was made of than its own size says. */
     cl_mem whole = NULL;
     if (is_image)

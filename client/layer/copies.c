@@ -149,8 +149,7 @@ static cl_int make_copy(struct copy *copy, cl_context context, cl_command_queue 
         return status;
     copy->handle = block->work;
     if (block->region[0])
-        return clEnqueueCopyImageToBuffer(queue, copy->original, block->before, corner, block->region, 0, 0,
-                                          NULL, NULL);
+        return ocl_copy_from_image(queue, copy->original, block->region, block->before, 0, NULL);
     if (copy->size < block->size)
         copy->handle = next.clCreateSubBuffer(block->work, 0, CL_BUFFER_CREATE_TYPE_REGION,
                                               &(cl_buffer_region){copy->offset, copy->size}, &status);

@@ -10,7 +10,7 @@ static json_t *describe_buffer(struct content *content)
     return content->size ? json_integer((json_int_t)content->size) : NULL;
 }
 
-static json_t *describe_image(struct content *content, size_t dims)
+static json_t *describe_image(struct content *content)
 {
     cl_image_format format = {0};
     size_t pixel = 0;
@@ -26,16 +26,19 @@ static json_t *describe_image(struct content *content, size_t dims)
         return NULL;
     size_t lanes = pixel / scalar_size(scalar);
     AUTO(free) char *type = str_format(lanes > 1 ? "%s%zu" : "%s", scalar_name(scalar), lanes);
+    const struct image_shape *shape = ocl_image_sizes(content->memory, content->region);
     json_t *sizes = json_array();
     content->size = pixel;
-    content->region[2] = 1;
-    for (size_t i = 0; i < dims; i++) {
-        clGetImageInfo(content->memory, CL_IMAGE_WIDTH + i, sizeof(size_t), &content->region[i], NULL);
-        json_array_append_new(sizes, json_integer((json_int_t)content->region[i]));
+    for (size_t i = 0; i < COUNT(content->region); i++) {
+        if (i < shape->dims)
+            json_array_append_new(sizes, json_integer((json_int_t)content->region[i]));
+        else
+            content->region[i] = 1;
         content->size *= content->region[i];
     }
-    return JSON("{s:s, s:o, s:b, s:s}", "type", type, "image", sizes, "normalized",
-                channel_types[scalar].normalized == channel, "channels", order);
+    return JSON("{s:s, s:o, s:o*, s:o*, s:b, s:s}", "type", type, "image", sizes, "array",
+                shape->is_array ? json_true() : NULL, "buffer", shape->is_buffer ? json_true() : NULL,
+                "normalized", channel_types[scalar].normalized == channel, "channels", order);
 }
 
 static json_t *describe_sampler(cl_sampler sampler)
@@ -66,24 +69,9 @@ static bool describe_object(enum object_kind kind, void *handle, size_t index, j
     if (kind == OBJECT_BUFFER)
         json_object_set_new(arg, "buffer", describe_buffer(&content));
     else
-        json_object_set_new(arg, "image", describe_image(&content, kind == OBJECT_IMAGE_3D ? 3 : 2));
+        json_object_set_new(arg, "image", describe_image(&content));
     PUSH(out->contents, out->content_count) = content;
     return content.size;
-}
-
-/* NULL may be a buffer, a __local size or a number. Some drivers tell which, and so spare a capture that
- * could never become a job. */
-static bool may_be_usable(const struct kernel *kernel, size_t index, struct error *err)
-{
-    static const cl_mem none;
-    const struct given *given = &kernel->args[index];
-    if (given->size != sizeof none || memcmp(given->bytes, &none, sizeof none) != 0)
-        return true;
-    AUTO_JSON *args = ocl_kernel_args(kernel->registered.handle, err);
-    const json_t *arg = json_array_get(args, index);
-    const char *space = json_get_text(arg, "space");
-    return (!str_eq(space, "global") && !str_eq(space, "constant")) ||
-           FAIL(err, ERR_FAILED, "`%s %s` is NULL", json_get_text(arg, "type"), json_get_text(arg, "name"));
 }
 
 bool describe_args(const struct kernel *kernel, struct description *out, struct error *err)
@@ -93,8 +81,6 @@ bool describe_args(const struct kernel *kernel, struct description *out, struct 
         const struct given *given = &kernel->args[i];
         if (!given->is_set)
             return FAIL(err, ERR_FAILED, "argument %zu is not set", i);
-        if (!may_be_usable(kernel, i, err))
-            return false;
         AUTO(free) char *hex = kernel->slots[i].is_null ? NULL : text_to_hex(given->bytes, given->size);
         json_t *arg = JSON("{s:I, s:s*}", "size", (json_int_t)given->size, "bytes", hex);
         json_array_append_new(out->args, arg);

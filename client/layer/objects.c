@@ -34,10 +34,8 @@ static cl_mem follow_memory(cl_mem handle)
         return handle;
     if (type == CL_MEM_OBJECT_BUFFER)
         add(handle, OBJECT_BUFFER);
-    else if (type == CL_MEM_OBJECT_IMAGE2D)
-        add(handle, OBJECT_IMAGE_2D);
-    else if (type == CL_MEM_OBJECT_IMAGE3D)
-        add(handle, OBJECT_IMAGE_3D);
+    else if (image_shape_numbered(type))
+        add(handle, OBJECT_IMAGE);
     else
         add(handle, OBJECT_OTHER_MEMORY);
     return handle;

@@ -8,9 +8,8 @@
 enum object_kind {
     OBJECT_NONE, /* a value, or a handle that an extension made */
     OBJECT_BUFFER,
-    OBJECT_IMAGE_2D,
-    OBJECT_IMAGE_3D,
-    OBJECT_OTHER_MEMORY, /* a pipe, or an image of another shape */
+    OBJECT_IMAGE,
+    OBJECT_OTHER_MEMORY, /* a pipe */
     OBJECT_SAMPLER,
 };
 
@@ -21,5 +20,5 @@ enum object_kind object_given(const struct given *given, void **handle);
 
 static inline bool object_is_image(enum object_kind kind)
 {
-    return kind == OBJECT_IMAGE_2D || kind == OBJECT_IMAGE_3D;
+    return kind == OBJECT_IMAGE;
 }

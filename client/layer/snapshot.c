@@ -57,8 +57,7 @@ static cl_int read_content(const struct snapshot *snapshot, const struct content
     AUTO(clReleaseEvent) cl_event copied = NULL;
     if (copy)
         status = content->region[0]
-                     ? clEnqueueCopyImageToBuffer(queue, memory, copy, corner, content->region, 0, 0, NULL,
-                                                  &copied)
+                     ? ocl_copy_from_image(queue, memory, content->region, copy, 0, &copied)
                      : clEnqueueCopyBuffer(queue, memory, copy, 0, 0, content->size, 0, NULL, &copied);
     return status == CL_SUCCESS
                ? clEnqueueReadBuffer(queue, copy, CL_TRUE, 0, content->size, out, 1, &copied, NULL)

@@ -7,6 +7,8 @@
 #include <math.h>
 
 enum { MAGNITUDE_SAMPLES = 4096, SKIP_BYTES = 4096 };
+/* An output shows too little if it has so many NaN and infinities for each other number but zero. */
+enum { HOLLOW_RATIO = 19 };
 
 /* A few reruns show less than the whole spread, and the baseline itself must pass every later check. */
 #define SPREAD_MARGIN 4.0
@@ -40,6 +42,7 @@ static inline bool same_bits(const unsigned char *a, const unsigned char *b, siz
 static double survey_lane(const struct type *type, struct lane lane, struct contents before,
                           struct contents after, struct profile *profile)
 {
+    static const unsigned char zeros[sizeof(uint64_t)];
     double samples[MAGNITUDE_SAMPLES];
     size_t count = 0, seen = 0, stride = 1, size = scalar_size(lane.scalar);
     bool floating = scalar_is_float(lane.scalar);
@@ -48,7 +51,9 @@ static double survey_lane(const struct type *type, struct lane lane, struct cont
             continue;
         double value = floating ? load_number(lane.scalar, after.bytes + at) : 0;
         profile->changed++;
-        profile->changed_to_nan += isnan(value) != 0;
+        profile->to_nan += isnan(value) != 0;
+        profile->to_infinity += isinf(value) != 0;
+        profile->to_zero += floating ? value == 0 : same_bits(after.bytes + at, zeros, size);
         if (!isfinite(value) || value == 0 || (seen++ & (stride - 1)))
             continue;
         if (count == MAGNITUDE_SAMPLES) {
@@ -117,6 +122,21 @@ void profile_clear(struct profile *profile)
 {
     free(profile->lanes);
     *profile = (struct profile){0};
+}
+
+const char *profile_hollowness(const struct profile *profile, bool reads_data)
+{
+    size_t lost = profile->to_nan + (reads_data ? profile->to_infinity : 0);
+    size_t telling = profile->changed - lost - (reads_data ? profile->to_zero : 0);
+    if (!profile->changed || lost < HOLLOW_RATIO * telling)
+        return NULL;
+    if (!lost)
+        return "only zeros";
+    if (lost == profile->to_nan)
+        return telling ? "nearly only NaN" : "only NaN";
+    if (!profile->to_nan)
+        return telling ? "nearly only infinities" : "only infinities";
+    return telling ? "nearly only NaN and infinities" : "only NaN and infinities";
 }
 
 double profile_spread_limit(const struct profile *profile)

@@ -31,8 +31,8 @@ struct spread {
 
 /* What the baseline did to a buffer. */
 struct profile {
-    size_t changed, changed_to_nan; /* lanes */
-    struct tolerance *lanes;        /* for each lane of an element; profile_clear frees */
+    size_t changed, to_nan, to_infinity, to_zero; /* lanes */
+    struct tolerance *lanes;                      /* for each lane of an element; profile_clear frees */
     bool exact;
     struct spread spread; /* of its reruns */
 };
@@ -40,6 +40,9 @@ struct profile {
 void profile_make(const struct job *job, const struct arg *arg, struct contents before, struct contents after,
                   struct profile *out);
 void profile_clear(struct profile *profile);
+/* Where what was written would hide most faults, a phrase for it: "only zeros". Otherwise NULL. A kernel that
+ * reads no data may well write only zeros or infinities, since none of its work is lost in them. */
+const char *profile_hollowness(const struct profile *profile, bool reads_data);
 /* The relative difference up to which an output is within the baseline's spread, if that `differs`. */
 double profile_spread_limit(const struct profile *profile);
 

@@ -27,13 +27,6 @@ static enum arg_kind kind_of(const json_t *arg)
     return str_eq(space, "local") ? ARG_LOCAL : ARG_BUFFER;
 }
 
-static size_t image_dims_of(const json_t *arg)
-{
-    if (str_eq(field(arg, "type"), "image2d_t"))
-        return 2;
-    return str_eq(field(arg, "type"), "image3d_t") ? 3 : 0;
-}
-
 static void print_arg(const json_t *arg, struct buf *out)
 {
     enum arg_kind kind = kind_of(arg);
@@ -77,6 +70,24 @@ static bool check_name(const struct subject *subject, const json_t *args, struct
     return true;
 }
 
+static bool check_shape(const struct subject *subject, struct error *err)
+{
+    const struct arg *arg = subject->arg;
+    const struct image_shape *shape =
+        image_shape_declared(subject->facts ? subject->facts->declared : field(subject->reported, "type"));
+    if (shape == arg->image.shape)
+        return true;
+    AUTO_BUF advice = {0};
+    if (shape)
+        buf_printf(&advice, ": give %zu size%s%s%s", shape->dims, shape->dims > 1 ? "s" : "",
+                   shape->is_array ? " and \"array\": true" : "",
+                   shape->is_buffer ? " and \"buffer\": true" : "");
+    const struct image_shape *given = arg->image.shape;
+    return FAIL(err, ERR_BAD_JOB, "the job gives %s as a %zuD image%s%s of %s, and the kernel has `%s`%s",
+                arg->name, given->dims - given->is_array, given->is_array ? " array" : "",
+                given->is_buffer ? " buffer" : "", arg->type.name, subject->text, buf_text(&advice));
+}
+
 static bool check_kind(const struct subject *subject, struct error *err)
 {
     const struct arg *arg = subject->arg;
@@ -85,11 +96,7 @@ static bool check_kind(const struct subject *subject, struct error *err)
     if (kind != arg->kind)
         return FAIL(err, ERR_BAD_JOB, "the kernel has `%s`, so %s needs \"%s\", not \"%s\"", subject->text,
                     arg->name, keys[kind], keys[arg->kind]);
-    size_t dims = facts ? facts->image_dims : image_dims_of(subject->reported);
-    if (kind == ARG_IMAGE && dims != arg->image.dims)
-        return FAIL(err, ERR_BAD_JOB, "the job gives %s as a %zuD image of %s, and the kernel has `%s`",
-                    arg->name, arg->image.dims, arg->type.name, subject->text);
-    return true;
+    return kind != ARG_IMAGE || check_shape(subject, err);
 }
 
 /* For one of OpenCL C's own types. A buffer may be given in scalars where the kernel reads vectors of them,
@@ -118,7 +125,7 @@ static bool is_slip(const struct type *given, const struct type *real)
 
 static bool is_compared_by_element(const struct arg *arg)
 {
-    return arg->kind == ARG_BUFFER && arg->check == CHECK_ELEMENTS;
+    return arg->kind == ARG_BUFFER && !arg->is_null && arg->check == CHECK_ELEMENTS;
 }
 
 /* For a typedef or a struct. */

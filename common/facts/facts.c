@@ -11,7 +11,6 @@ static struct arg_facts read_arg(const json_t *json)
     struct arg_facts arg = {.name = name ? name : "",
                             .declared = declared ? declared : "",
                             .is_unsupported = true,
-                            .image_dims = json_get_int(json, "image_dims"),
                             .type = json_object_get(json, "type"),
                             .size = json_get_int(json, "size"),
                             .uses = json_get_int(json, "uses"),
@@ -39,6 +38,7 @@ struct facts *facts_from_json(json_t *json)
                             json_get_text(json, "sees_group"),
                             json_get_text(json, "shares_state"),
                             json_get_bool(json, "silent"),
+                            json_get_bool(json, "depends_on_order"),
                             json_incref(json)};
     return facts;
 }

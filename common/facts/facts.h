@@ -13,7 +13,6 @@ struct arg_facts {
     const char *declared; /* its type as the author wrote it */
     enum arg_kind kind;
     bool is_unsupported; /* a pipe or a queue, which has no `kind` */
-    size_t image_dims;   /* 2 or 3; 0 for an image of any other shape */
 
     /* Of the value or of one element, as a job's "type" gives it. NULL where no job's type has its layout, as
      * for void, a union or a packed struct. */
@@ -31,6 +30,7 @@ struct facts {
     const char *sees_group;   /* why another work-group size could change its output, or NULL */
     const char *shares_state; /* the program-scope variable that it reaches, or NULL */
     bool is_silent;           /* it reaches no printf */
+    bool depends_on_order;    /* of its work-items, so that its output may differ from run to run */
 
     json_t *json; /* all of the above, which borrows from it */
 };

@@ -65,6 +65,8 @@ static void add_arg(struct buf *out, const struct arg *arg)
     if (arg->kind == ARG_IMAGE) {
         add_exprs(out, arg->image.size, arg->image.dims);
         buf_printf(out, "%u %u", arg->image.channel_order, arg->image.channel_type);
+        if (arg->image.shape->is_array || arg->image.shape->is_buffer)
+            add_text(out, arg->image.shape->type_name);
     }
     if (arg->kind == ARG_SAMPLER)
         buf_printf(out, "%d %u %u", arg->sampler.normalized, arg->sampler.addressing, arg->sampler.filter);

@@ -5,7 +5,7 @@
 
 #include "common/expr/expr.h"
 #include "common/source/source.h"
-#include "common/type/type.h"
+#include "common/type/image.h"
 
 enum {
     JOB_MAX_BYTES = 4 << 20,
@@ -49,6 +49,7 @@ struct arg {
     bool is_named; /* by the job; otherwise it is "arg0" and so on */
     enum arg_kind kind;
     struct type type; /* of the value, or of one element or pixel */
+    bool is_null;     /* a BUFFER that is passed as NULL: it has no count, and a size of 0 */
     bool specialize;
     bool ranged; /* its value is part of a launch's size class */
 
@@ -62,6 +63,7 @@ struct arg {
     struct {
         const struct expr *size[3];
         size_t dims;
+        const struct image_shape *shape;
         uint32_t channel_order, channel_type; /* CL_RGBA, CL_FLOAT and so on */
         bool normalized;                      /* integer pixels that the kernel reads as fractions */
     } image;

@@ -224,7 +224,7 @@ bool arg_image_size(const struct job *job, size_t arg, const struct scope *scope
 bool arg_size(const struct job *job, size_t arg, const struct scope *scope, size_t *out, struct error *err)
 {
     const struct arg *given = &job->args[arg];
-    size_t counts[3] = {1, 1, 1}, size = given->type.size;
+    size_t counts[3] = {1, 1, 1}, size = given->is_null ? 0 : given->type.size;
     if (given->count && !scope_size(scope, given->count, 1, &counts[0], err))
         return err &&
                FAIL_AT(err, "%s: args[%zu].%s", job->name, arg, given->kind == ARG_LOCAL ? "local" : "count");

@@ -55,9 +55,9 @@ bool range_eval(const struct job *job, const struct scope *scope, struct range *
  * be NULL. */
 bool range_check(const struct range *range, const uint64_t limits[LIMIT_COUNT], struct error *err);
 
-/* The bytes of a value, buffer, __local block or image; 0 for a sampler. */
+/* The bytes of a value, buffer, __local block or image; 0 for a sampler and a NULL buffer. */
 bool arg_size(const struct job *job, size_t arg, const struct scope *scope, size_t *out, struct error *err);
-/* An image's width, height and depth; 1 beyond its dimensions. */
+/* An image's sizes, as a region of it is given to OpenCL; 1 beyond its dimensions. */
 bool arg_image_size(const struct job *job, size_t arg, const struct scope *scope, size_t out[3],
                     struct error *err);
 /* Writes a value's type.size bytes, padding zeroed. */

@@ -46,6 +46,13 @@ char *ocl_kernel_names(cl_program program);
  * program built with -cl-kernel-arg-info. */
 json_t *ocl_kernel_args(cl_kernel kernel, struct error *err);
 
+/* Its sizes as a job lists them, and 0 beyond those. NULL, with all 0, for a memory object that is no such
+ * image. */
+const struct image_shape *ocl_image_sizes(cl_mem image, size_t sizes[3]);
+/* Enqueues a copy of the image's first `region` to the buffer. `event` may be NULL. */
+cl_int ocl_copy_from_image(cl_command_queue queue, cl_mem image, const size_t region[3], cl_mem buffer,
+                           size_t offset, cl_event *event);
+
 /* Where the range leaves the work-group size open and the kernel requires one, fills that in. */
 void ocl_require_local(cl_kernel kernel, cl_device_id device, struct range *range);
 cl_int ocl_enqueue(cl_command_queue queue, cl_kernel kernel, const struct range *range, cl_uint wait_count,

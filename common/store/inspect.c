@@ -91,7 +91,7 @@ json_t *query_show(const struct query *query, struct error *err)
     AUTO_JSON *results =
         sql_objects(query->store, err,
                     "SELECT " RESULT_COLUMNS ", r.changes AS 'changes:json',"
-                    " r.silent AS 'silent:bool', r.ranged AS 'ranged:json',"
+                    " r.silent AS 'silent:bool', r.ranged AS 'ranged:json', r.left_out AS 'left_out:json',"
                     " v.assumptions AS 'assumptions:json', v.load_ms,"
                     " iif(r.owner = ?1, r.study_id, NULL) AS study, iif(r.owner = ?1, r.job_id, NULL) AS job,"
                     " ifnull((SELECT json_extract(summary, '$.notes') FROM task"

@@ -99,6 +99,7 @@ static bool put_result(struct store *store, const struct imported_study *study, 
         .tolerance = json_get_number(result, "tolerance"),
         .unfinished = json_get_bool(result, "unfinished"),
         .is_silent = json_get_bool(result, "silent"),
+        .left_out = json_object_get(result, "left_out"),
         .ranged = json_object_get(result, "ranged"),
         .raced = json_object_get(result, "raced"),
     };

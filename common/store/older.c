@@ -11,7 +11,7 @@
 #define VARIANT_3 ", 0 AS any_size"
 #define RESULT_3                                                                                     \
     ", 0 AS unfinished, 0 AS silent, '[]' AS ranged, 0 AS breadth, problem_scale(problem) AS scale," \
-    " " SQL_BASELINE_GLOBAL " AS global"
+    " " SQL_BASELINE_GLOBAL " AS global, '[]' AS left_out"
 #define TABLES_3                                                              \
     "CREATE TEMP TABLE raced (id, result_id, watcher, class, rank, speedup);" \
     "CREATE TEMP TABLE withdrawal (owner, key, target_id, config, reason);"   \

@@ -20,6 +20,7 @@ void result_row_clear(struct result_row *result)
         free(result->variants[i].source);
     }
     json_decref(result->changes);
+    json_decref(result->left_out);
     json_decref(result->ranged);
     json_decref(result->raced);
     *result = (struct result_row){0};
@@ -72,16 +73,17 @@ bool store_put_result(struct store *store, const struct result_row *result, stru
 {
     assert(result->variant_count && result->variant_count <= RESULT_MAX_VARIANTS);
     if (!store_drop_result(store, &result->key, err) ||
-        !sql_run(
-            store, err,
-            "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id,"
-            " study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
-            " bits, drop_in, tolerance, unfinished, silent, ranged, confirmed_at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull(?, '[]'), " SQL_NOW ")",
-            KEY_TYPES "sinnddddJsidiiJ", KEY_VALUES(&result->key), result->shape, result->kernel_id,
-            result->study_id, result->job_id, result->baseline_ms, result->baseline_spread, result->best_ms,
-            result->best_spread, result->changes, bits_name(result->bits), (int64_t)result->drop_in,
-            result->tolerance, (int64_t)result->unfinished, (int64_t)result->is_silent, result->ranged))
+        !sql_run(store, err,
+                 "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id,"
+                 " study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
+                 " bits, drop_in, tolerance, unfinished, silent, ranged, left_out, confirmed_at)"
+                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull(?, '[]'),"
+                 " ifnull(?, '[]'), " SQL_NOW ")",
+                 KEY_TYPES "sinnddddJsidiiJJ", KEY_VALUES(&result->key), result->shape, result->kernel_id,
+                 result->study_id, result->job_id, result->baseline_ms, result->baseline_spread,
+                 result->best_ms, result->best_spread, result->changes, bits_name(result->bits),
+                 (int64_t)result->drop_in, result->tolerance, (int64_t)result->unfinished,
+                 (int64_t)result->is_silent, result->ranged, result->left_out))
         return false;
     int64_t id = sqlite3_last_insert_rowid(store->db);
     for (size_t rank = 0; rank < result->variant_count; rank++)

@@ -40,10 +40,11 @@ struct result_row {
      * tolerance that the program's user must then have asked for: 0 if it keeps the bits. */
     bool drop_in;
     double tolerance;
-    bool unfinished; /* its search was cut short by time or trials */
-    bool is_silent;  /* the kernel is known not to print */
-    json_t *ranged;  /* the positions of the arguments in its size classes; may be NULL */
-    json_t *raced;   /* [{"class", "rank", "speedup"}] from its final race; may be NULL */
+    bool unfinished;  /* its search was cut short by time or trials */
+    bool is_silent;   /* the kernel is known not to print */
+    json_t *left_out; /* the names of the buffers that differ between the baseline's runs; may be NULL */
+    json_t *ranged;   /* the positions of the arguments in its size classes; may be NULL */
+    json_t *raced;    /* [{"class", "rank", "speedup"}] from its final race; may be NULL */
 };
 /* Frees its JSON, and the variants' JSON and sources. */
 void result_row_clear(struct result_row *result);

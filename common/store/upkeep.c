@@ -113,7 +113,7 @@ bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, str
 #define COPIED                                                                                            \
     "key, target_id, problem, reads_parameters, shape, kernel_id, baseline_ms, baseline_spread, best_ms," \
     " best_spread, changes, confirmed_at, imported, bits, drop_in, tolerance, unexamined, withheld,"      \
-    " unfinished, silent, ranged, global, breadth"
+    " unfinished, silent, ranged, left_out, global, breadth"
     int64_t job_id;
     if (!publish_job(store, result_id, &job_id, err) ||
         !sql_run(store, err,

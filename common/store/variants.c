@@ -171,6 +171,18 @@ static json_t *list_variants(const struct query *query, int64_t result, const st
     return TAKE(variants);
 }
 
+/* What tuning left out of its checks, the watch must leave out too. */
+static json_t *describe_args(const struct job *job, const json_t *left_out)
+{
+    json_t *args = kernel_args_to_json(kernel_args_of_job(job));
+    for (size_t i = 0; i < job->arg_count; i++) {
+        json_t *arg = json_array_get(args, i);
+        if (json_array_holds(left_out, json_object_get(arg, "name")))
+            json_object_set_new(arg, "check", json_string("scratch"));
+    }
+    return args;
+}
+
 /* Appends nothing for a result that a program cannot be served. */
 static bool add_result(const struct asked *asked, int64_t id, json_t *results, struct error *err)
 {
@@ -179,7 +191,7 @@ static bool add_result(const struct asked *asked, int64_t id, json_t *results, s
                                   "SELECT r.id, baseline_ms, baseline_ms / best_ms AS speedup, unfinished "
                                   "AND r.owner = ?2 AS 'unfinished:bool',"
                                   " silent AS 'silent:bool', tolerance, ranged AS 'ranged:json', problem AS "
-                                  "'problem:json', document AS 'job:json'"
+                                  "'problem:json', left_out AS 'left_out:json', document AS 'job:json'"
                                   " FROM result r JOIN job j ON j.id = r.job_id WHERE r.id = ?1",
                                   "ii", id, query->caller);
     json_t *result = json_array_get(rows, 0);
@@ -197,12 +209,14 @@ static bool add_result(const struct asked *asked, int64_t id, json_t *results, s
     AUTO_JSON *raced = variants ? store_raced(query->store, id, query->caller, err) : NULL;
     if (!raced)
         return false;
+    json_t *args = describe_args(job, json_object_get(result, "left_out"));
+    json_object_del(result, "left_out");
     json_object_del(result, "job");
-    json_object_update_new(result, JSON("{s:b, s:o, s:o, s:o, s:O, s:O, s:O}", "exact", job->exact,
-                                        "relative_tolerance", json_from_number(job->relative_tolerance),
-                                        "absolute_tolerance", json_from_number(job->absolute_tolerance),
-                                        "args", kernel_args_to_json(kernel_args_of_job(job)), "problem",
-                                        problem, "raced", raced, "variants", variants));
+    json_object_update_new(result,
+                           JSON("{s:b, s:o, s:o, s:o, s:O, s:O, s:O}", "exact", job->exact,
+                                "relative_tolerance", json_from_number(job->relative_tolerance),
+                                "absolute_tolerance", json_from_number(job->absolute_tolerance), "args", args,
+                                "problem", problem, "raced", raced, "variants", variants));
     json_array_append(results, result);
     return true;
 }

@@ -45,3 +45,36 @@ const char *image_word_name(const struct image_word *words, uint32_t number)
         words++;
     return words->name;
 }
+
+static const struct image_shape shapes[] = {
+    {"image1d_t", CL_MEM_OBJECT_IMAGE1D, 1},
+    {"image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER, 1, .is_buffer = true},
+    {"image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY, 2, .is_array = true},
+    {"image2d_t", CL_MEM_OBJECT_IMAGE2D, 2},
+    {"image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY, 3, .is_array = true},
+    {"image3d_t", CL_MEM_OBJECT_IMAGE3D, 3},
+};
+
+const struct image_shape *image_shape_with(size_t dims, bool is_array, bool is_buffer)
+{
+    for (const struct image_shape *shape = shapes; shape < shapes + COUNT(shapes); shape++)
+        if (shape->dims == dims && shape->is_array == is_array && shape->is_buffer == is_buffer)
+            return shape;
+    return NULL;
+}
+
+const struct image_shape *image_shape_numbered(uint32_t number)
+{
+    for (const struct image_shape *shape = shapes; shape < shapes + COUNT(shapes); shape++)
+        if (shape->number == number)
+            return shape;
+    return NULL;
+}
+
+const struct image_shape *image_shape_declared(const char *declared)
+{
+    for (const struct image_shape *shape = shapes; shape < shapes + COUNT(shapes); shape++)
+        if (str_ends(declared, shape->type_name))
+            return shape;
+    return NULL;
+}

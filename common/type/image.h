@@ -21,5 +21,17 @@ enum { IMAGE_MAX_WORDS = 16 };
 extern const struct image_word channel_orders[IMAGE_MAX_WORDS], sampler_addressings[IMAGE_MAX_WORDS],
     sampler_filters[IMAGE_MAX_WORDS];
 
+struct image_shape {
+    const char *type_name; /* "image2d_array_t" */
+    uint32_t number;       /* CL_MEM_OBJECT_IMAGE2D_ARRAY */
+    size_t dims;           /* how many sizes it has, of which an array's last counts its layers */
+    bool is_array, is_buffer;
+};
+
+/* Each is NULL where a job has no such image. `declared` may have qualifiers before the type's name. */
+const struct image_shape *image_shape_with(size_t dims, bool is_array, bool is_buffer);
+const struct image_shape *image_shape_numbered(uint32_t number);
+const struct image_shape *image_shape_declared(const char *declared);
+
 /* NULL if the list lacks the number. */
 const char *image_word_name(const struct image_word *words, uint32_t number);

@@ -77,8 +77,8 @@ static bool check_result(const json_t *result, struct error *err)
     if (!has_form(result, err, "{s:b, s:s, s:F, s:F, s:F, s:F, s:F, s:[], s:[]}", "reads_parameters", "shape",
                   "baseline_ms", "baseline_spread", "best_ms", "best_spread", "confirmed_at", "changes",
                   "variants") ||
-        !has_form(result, err, "{s?b, s?F, s?b, s?b, s?[], s?[]}", "drop_in", "tolerance", "unfinished",
-                  "silent", "ranged", "raced") ||
+        !has_form(result, err, "{s?b, s?F, s?b, s?b, s?[], s?[], s?[]}", "drop_in", "tolerance", "unfinished",
+                  "silent", "ranged", "left_out", "raced") ||
         !check_each(result, "raced", check_raced, err) || !check_each(result, "changes", check_change, err) ||
         !check_each(result, "variants", check_variant, err))
         return false;

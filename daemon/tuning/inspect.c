@@ -87,6 +87,7 @@ static bool build_baseline(struct task *task, const char *text, struct error *er
 {
     const struct job *job = task->job;
     task->builds.text = text;
+    task->runners.is_cut = text && !str_eq(text, job->source->text);
     AUTO_RECIPE recipe = {0};
     if (!recipe_unedited(job, &task->kernel.scope, &recipe, err))
         return false;

@@ -9,6 +9,7 @@
 #include "daemon/tuning/notes.h"
 #include "daemon/tuning/recall.h"
 #include "daemon/tuning/trial.h"
+#include "daemon/tuning/unsteady.h"
 
 #define FIRST_BUILD_SECONDS 600.0
 /* A launch is slow if it takes more than both. */
@@ -161,11 +162,21 @@ struct opening {
     struct error err;
 };
 
+/* Captured data that proves nothing will do if it proves something once it is perturbed. */
+static bool check_hollow_data(struct runner *runner, struct error *err)
+{
+    const char *hollow = runner->shared->hollow;
+    if (!hollow || runner_prepare(runner, INPUTS_SIGNED, err))
+        return true;
+    return error_is_outcome(err->code) && FAIL(err, ERR_PROVES_NOTHING, "%s", hollow);
+}
+
 static void open_first_runner(void *argument)
 {
     struct opening *opening = argument;
     bool disturbed = false;
-    opening->ok = runner_await_calm(opening->runner, 0, &disturbed, &opening->err);
+    opening->ok = runner_await_calm(opening->runner, 0, &disturbed, &opening->err) &&
+                  check_hollow_data(opening->runner, &opening->err);
 }
 
 static double longest_launch_ms(const struct runner *runner)
@@ -193,10 +204,10 @@ static bool may_miss_what_was_cut(const struct task *task, const struct error *f
 {
     const struct job *job = task->job;
     bool expects = false;
-    for (size_t i = 0; i < job->arg_count; i++)
-        expects |= job->args[i].expect.kind != FILL_NONE;
-    return expects && failure->code == ERR_WRONG && task->builds.text &&
-           !str_eq(task->builds.text, job->source->text);
+    for (size_t sample = 0; sample < job->sample_count; sample++)
+        for (size_t i = 0; i < job->arg_count; i++)
+            expects |= job->samples[sample].job->args[i].expect.kind != FILL_NONE;
+    return expects && failure->code == ERR_WRONG && task->runners.is_cut;
 }
 
 /* The baseline runs while the builders find out what can vary. */
@@ -218,10 +229,15 @@ static bool learn_kernel(struct task *task, struct error *err)
     }
     if (ok && !opening.ok) {
         *err = opening.err;
-        return blame_baseline(task, err->code == ERR_WRONG ? "cannot be checked" : "does not run", err);
+        bool ran = err->code == ERR_WRONG || err->code == ERR_PROVES_NOTHING;
+        return blame_baseline(task, ran ? "cannot be checked" : "does not run", err);
     }
     const struct facts *assumed = task->kernel.facts;
-    return ok && inspect_prove_facts(task, err) && (task->kernel.facts == assumed || settle_knobs(task, err));
+    if (!ok || !inspect_prove_facts(task, err))
+        return false;
+    if (!unsteady_allows_tuning(&task->runners, err))
+        return blame_baseline(task, "cannot be checked", err);
+    return task->kernel.facts == assumed || settle_knobs(task, err);
 }
 
 bool task_prepare(struct task *task, struct error *err)

@@ -276,7 +276,7 @@ static bool prepare_second_inputs(struct runners *runners, struct error *err)
     if (!runners->fails_on_signed) {
         if (runner_prepare(runners->list, INPUTS_SIGNED, err))
             return true;
-        if (!error_is_outcome(err->code))
+        if (!error_is_outcome(err->code) || runners->hollow)
             return false;
         if (runners->job->captured)
             notes_add(

@@ -1,6 +1,7 @@
 #include "daemon/tuning/report.h"
 
 #include "daemon/knobs/offers.h"
+#include "daemon/tuning/unsteady.h"
 
 static json_t *count_outcomes(const struct task *task)
 {
@@ -59,5 +60,6 @@ json_t *task_summary(struct task *task)
                                 (int)crew_builder_limit(builds->crew)));
     json_object_update_new(summary, JSON("{s:o, s:b}", "not_restructured", offers_refusals(&task->kernel),
                                          "tolerance_opens_split", offers_want_tolerance(&task->kernel)));
+    json_object_set_new(summary, "left_out", unsteady_names(&task->runners));
     return summary;
 }

@@ -7,6 +7,7 @@
 #include "daemon/tuning/explore.h"
 #include "daemon/tuning/machine_code.h"
 #include "daemon/tuning/report.h"
+#include "daemon/tuning/unsteady.h"
 
 #include <assert.h>
 
@@ -160,6 +161,7 @@ static enum step make_draft(struct task *task, const struct verdict *verdict, st
             return step;
     }
     result_judge(task->knobs, draft->trials, &draft->row);
+    draft->row.left_out = unsteady_names(&task->runners);
     draft->row.variants->load_ms = cold_load_ms(task, draft->row.variants);
     return STEP_DONE;
 }

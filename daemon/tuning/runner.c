@@ -3,6 +3,7 @@
 #include "common/check/signature.h"
 #include "common/variant/launch.h"
 #include "daemon/tuning/notes.h"
+#include "daemon/tuning/unsteady.h"
 
 #include <assert.h>
 
@@ -10,6 +11,8 @@
 #define HOUSEKEEPING_SECONDS 600.0
 #define LONGEST_WAIT_SECONDS 15.0
 #define CALM_CHECK_SECONDS 1.0
+/* One for each default range, one to return to the best, and the reruns that are not cut short. */
+enum { REFERENCE_LAUNCHES = 12 };
 
 /* All CPU devices and all builders share the cores. */
 static struct lock cores;
@@ -55,6 +58,7 @@ void runners_clear(struct runners *runners)
 {
     runners_close(runners);
     free(TAKE(runners->list));
+    free(TAKE(runners->hollow));
     runners->count = 0;
 }
 
@@ -158,6 +162,35 @@ static json_t *real_types(const struct runners *shared)
     return types;
 }
 
+static bool may_read_data(const struct facts *facts)
+{
+    for (size_t i = 0; facts && i < facts->arg_count; i++)
+        if (facts->args[i].uses & (USE_READ | USE_ATOMIC))
+            return true;
+    return !facts;
+}
+
+static json_t *reference_request(const struct runners *shared, enum inputs inputs)
+{
+    json_t *request =
+        JSON("{s:s, s:i, s:i, s:b, s:f, s:f, s:o, s:b, s:o}", "method", "reference", "slot", BASELINE_SLOT,
+             "seed", inputs - INPUTS_FIRST, "signed", inputs == INPUTS_SIGNED, "slow_ms", shared->slow_ms,
+             "rerun_s", shared->rerun_seconds, "types", real_types(shared), "reads",
+             may_read_data(shared->facts), "leeways", unsteady_leeways(shared));
+    if (shared->has_run_baseline)
+        json_object_set_new(request, "range", json_integer((json_int_t)shared->default_range));
+    return request;
+}
+
+static void take_first_reference(struct runners *shared, const json_t *reply)
+{
+    const char *hollow = json_get_text(reply, "hollow");
+    notes_add_all(shared->notes, json_object_get(reply, "notes"));
+    shared->default_range = (size_t)json_get_int(reply, "range");
+    shared->hollow = hollow ? str_dup(hollow) : NULL;
+    shared->has_run_baseline = true;
+}
+
 bool runner_prepare(struct runner *runner, enum inputs inputs, struct error *err)
 {
     struct runners *shared = runner->shared;
@@ -171,11 +204,7 @@ bool runner_prepare(struct runner *runner, enum inputs inputs, struct error *err
         !load_build(runner, BASELINE_SLOT, &baseline, shared->baseline_build, err))
         return false;
     double start = clock_now();
-    json_t *request =
-        JSON("{s:s, s:i, s:i, s:b, s:f, s:f, s:o}", "method", "reference", "slot", BASELINE_SLOT, "seed",
-             inputs - INPUTS_FIRST, "signed", inputs == INPUTS_SIGNED, "slow_ms", shared->slow_ms, "rerun_s",
-             shared->rerun_seconds, "types", real_types(shared));
-    if (!call(runner, request, NULL, 3, &reply, err))
+    if (!call(runner, reference_request(shared, inputs), NULL, REFERENCE_LAUNCHES, &reply, err))
         return false;
     shared->reference_seconds = clock_now() - start;
     double ms = read_times(shared->job, json_object_get(reply.json, "ms"), runner->reference_ms);
@@ -186,9 +215,9 @@ bool runner_prepare(struct runner *runner, enum inputs inputs, struct error *err
         runner->calm_at = clock_now();
     }
     if (!shared->has_run_baseline)
-        notes_add_all(shared->notes, json_object_get(reply.json, "notes"));
+        take_first_reference(shared, reply.json);
     note_spread(shared, &reply);
-    shared->has_run_baseline = true;
+    unsteady_take(shared, json_object_get(reply.json, "left_out"));
     runner->inputs = inputs;
     return true;
 }

@@ -25,6 +25,7 @@ struct runners {
     const struct facts
         *facts; /* for the real types of buffers; may be NULL. Read at each new set of inputs. */
     struct build *baseline_build;
+    bool is_cut;      /* that is of a source without the functions that the kernel does not reach */
     double run_limit; /* in seconds, for one launch */
     double slow_ms;   /* what takes longer on all samples is run as seldom as can be; with 0, nothing is */
     double rerun_seconds; /* that the baseline's reruns may take; with 0, any time */
@@ -35,6 +36,9 @@ struct runners {
     double extra_rounds; /* by how much a run on all samples is longer than their mean, as a share of that */
     double overhead_ms;  /* the least that such a run has cost besides the kernel's own time; 0 until known */
     bool has_run_baseline;
+    size_t default_range;        /* of fill_ranges, which the first worker chooses */
+    bool left_out[JOB_MAX_ARGS]; /* of the checks: see unsteady.h */
+    char *hollow;                /* why a captured job's own data proves nothing, or NULL */
     bool has_noted_spread;
     bool fails_on_signed; /* the baseline cannot take INPUTS_SIGNED */
     bool waiting_for_calm;

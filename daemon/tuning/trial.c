@@ -3,6 +3,7 @@
 #include "daemon/runtime/db.h"
 #include "daemon/runtime/log.h"
 #include "daemon/tuning/pace.h"
+#include "daemon/tuning/unsteady.h"
 
 #include <assert.h>
 
@@ -10,6 +11,7 @@ static enum outcome outcome_of(enum error_code code)
 {
     switch (code) {
     case ERR_WRONG:
+    case ERR_PROVES_NOTHING:
         return OUTCOME_WRONG;
     case ERR_BUILD:
         return OUTCOME_BUILD_FAILED;
@@ -131,7 +133,8 @@ bool trial_check(const struct trials *trials, struct runner *runner, size_t slot
 {
     bool is_baseline = trial == trials->baseline;
     struct check check;
-    if (!runner_check(runner, slot, variant, build, is_baseline, &check, err))
+    if (!unsteady_allows(trials, trial->config, err) ||
+        !runner_check(runner, slot, variant, build, is_baseline, &check, err))
         return false;
     if (!is_baseline)
         trial->bits = bits_worst(trial->bits, check.bits);
@@ -249,7 +252,7 @@ static bool attempt(struct trials *trials, struct trial *trial, double deadline,
 {
     AUTO_VARIANT variant = {0};
     if (!builds_make_variant(trials->builds, trials->knobs, trial->config, &variant, err) ||
-        !can_launch(trials, &variant, err))
+        !unsteady_allows(trials, trial->config, err) || !can_launch(trials, &variant, err))
         return false;
     AUTO(build_release) struct build *build = build_hold(trials->builds, &variant.recipe);
     if (!build_wait(build, deadline, err)) {

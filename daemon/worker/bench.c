@@ -203,8 +203,10 @@ bool bench_compare(struct bench *bench, bool is_rerun, enum bits *out, struct er
             worst = bits_worst(worst, each[i]);
             continue;
         }
-        if (ok || overran)
+        if (ok || overran) {
             *err = found;
+            bench->culprit = i;
+        }
         ok = false;
     }
     for (size_t i = 0; !ok && i < count; i++)

@@ -14,7 +14,8 @@ struct bench {
     double run_seconds, first_seconds;
     double slow_ms; /* a baseline that takes longer is rerun as seldom as can be */
     double rerun_seconds;
-    bool overran; /* a kernel wrote outside a buffer, and may have written anywhere */
+    size_t culprit; /* the argument that the last failed comparison was about */
+    bool overran;   /* a kernel wrote outside a buffer, and may have written anywhere */
 };
 
 /* A loaded variant, as it is launched on one bench. */
@@ -33,6 +34,11 @@ struct benches {
     struct job *job;
     struct bench list[JOB_MAX_SAMPLES];
     size_t count;
+
+    bool reads_data;       /* the kernel may read a buffer or an image */
+    size_t default_range;  /* of fill_ranges */
+    bool may_change_range; /* the next inputs are the first, and the range is still the usual one */
+    enum leeway leeways[JOB_MAX_ARGS];
 };
 
 /* Says in the message which sample it is about, unless that is the job's own launch. Always false. */

@@ -43,25 +43,39 @@ static void release(cl_mem *memory)
         clReleaseMemObject(TAKE(*memory));
 }
 
-void buffer_clear(struct buffer *buffer)
+static void release_contents(struct buffer *buffer)
 {
     release(&buffer->handle);
+    release(&buffer->pixels);
     release(&buffer->work);
     release(&buffer->input);
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+    release_contents(buffer);
     release(&buffer->reference);
     profile_clear(&buffer->profile);
 }
 
-static cl_mem create_handle(const struct buffer *buffer, cl_int *status)
+static cl_mem create_handle(struct buffer *buffer, cl_int *status)
 {
     const struct arg *arg = buffer_arg(buffer);
     if (arg->kind == ARG_BUFFER)
         return clCreateSubBuffer(buffer->work, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
                                  &(cl_buffer_region){buffer->band, buffer->size}, status);
-    cl_image_desc shape = {arg->image.dims == 3 ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D,
-                           buffer->region[0], buffer->region[1], buffer->region[2]};
+    const struct image_shape *shape = arg->image.shape;
+    cl_image_desc desc = {shape->number, buffer->region[0], buffer->region[1], buffer->region[2]};
+    if (shape->is_array)
+        desc.image_array_size = buffer->region[shape->dims - 1];
+    if (shape->is_buffer) {
+        desc.buffer = buffer->pixels =
+            clCreateBuffer(buffer->device->context, CL_MEM_READ_WRITE, buffer->size, NULL, status);
+        if (!buffer->pixels)
+            return NULL;
+    }
     return clCreateImage(buffer->device->context, CL_MEM_READ_WRITE,
-                         &(cl_image_format){arg->image.channel_order, arg->image.channel_type}, &shape, NULL,
+                         &(cl_image_format){arg->image.channel_order, arg->image.channel_type}, &desc, NULL,
                          status);
 }
 
@@ -77,9 +91,7 @@ static bool allocate(struct buffer *buffer, const struct scope *scope, struct er
     buffer->band = MAX(LEAST_BAND, alignment_bits / 8);
     buffer->total = (buffer->size + 15) / 16 * 16 + 2 * buffer->band;
 
-    release(&buffer->handle);
-    release(&buffer->work);
-    release(&buffer->input);
+    release_contents(buffer);
     cl_int status;
     buffer->work = clCreateBuffer(device->context, CL_MEM_READ_WRITE, buffer->total, NULL, &status);
     if (status == CL_SUCCESS)
@@ -97,6 +109,8 @@ static cl_int copy_whole(const struct buffer *buffer, cl_mem from, cl_mem to)
 
 bool buffer_fill(struct buffer *buffer, const struct scope *scope, struct fill_input input, struct error *err)
 {
+    if (buffer_arg(buffer)->is_null)
+        return true;
     if (!allocate(buffer, scope, err))
         return false;
     AUTO(free) unsigned char *bytes = mem_array(buffer->total, 1);
@@ -120,11 +134,14 @@ static const size_t origin[3];
 cl_int buffer_restore(struct buffer *buffer)
 {
     bool needed = buffer->dirty;
-    buffer->dirty = buffer->reference || buffer_arg(buffer)->check == CHECK_SCRATCH;
+    buffer->dirty = buffer->reference || buffer_is_scratch(buffer);
     if (!needed)
         return CL_SUCCESS;
     if (buffer_arg(buffer)->kind == ARG_BUFFER)
         return copy_whole(buffer, buffer->input, buffer->work);
+    if (buffer->pixels)
+        return clEnqueueCopyBuffer(buffer->device->queue, buffer->input, buffer->pixels, buffer->band, 0,
+                                   buffer->size, 0, NULL, NULL);
     return clEnqueueCopyBufferToImage(buffer->device->queue, buffer->input, buffer->handle, buffer->band,
                                       origin, buffer->region, 0, NULL, NULL);
 }
@@ -133,8 +150,8 @@ cl_int buffer_gather(struct buffer *buffer)
 {
     if (buffer_arg(buffer)->kind == ARG_BUFFER)
         return CL_SUCCESS;
-    return clEnqueueCopyImageToBuffer(buffer->device->queue, buffer->handle, buffer->work, origin,
-                                      buffer->region, buffer->band, 0, NULL, NULL);
+    return ocl_copy_from_image(buffer->device->queue, buffer->handle, buffer->region, buffer->work,
+                               buffer->band, NULL);
 }
 
 static bool check_bands(const struct buffer *buffer, const struct view *work, struct error *err)
@@ -158,7 +175,7 @@ static bool survey(struct buffer *buffer, struct error *err)
     struct contents after = contents_of(buffer, &work, buffer->size);
     profile_make(buffer->job, &buffer->compared, contents_of(buffer, &input, buffer->size), after,
                  &buffer->profile);
-    if (buffer->profile.changed)
+    if (buffer->profile.changed && !buffer->is_left_out)
         buffer->profile.spread = buffer->first_spread;
     return true;
 }
@@ -179,10 +196,12 @@ bool buffer_adopt(struct buffer *buffer, struct error *err)
 {
     buffer->compared = *buffer_arg(buffer);
     buffer->compared.type = compared_type(buffer);
+    if (buffer->is_left_out)
+        buffer->compared.check = CHECK_SCRATCH;
     buffer->dirty = true;
     if (!survey(buffer, err))
         return false;
-    if (!buffer->profile.changed || buffer_arg(buffer)->check == CHECK_SCRATCH)
+    if (!buffer->profile.changed || buffer_is_scratch(buffer))
         return true;
     cl_int status;
     buffer->reference_size = buffer->size;
@@ -191,6 +210,14 @@ bool buffer_adopt(struct buffer *buffer, struct error *err)
     if (status == CL_SUCCESS)
         status = copy_whole(buffer, buffer->work, buffer->reference);
     return ocl_check(status, ERR_LAUNCH, "keeping the baseline's output", err);
+}
+
+void buffer_leave_out(struct buffer *buffer)
+{
+    buffer->is_left_out = buffer->dirty = true;
+    buffer->compared.check = CHECK_SCRATCH;
+    buffer->first_spread = buffer->profile.spread = (struct spread){0};
+    release(&buffer->reference);
 }
 
 /* What the baseline left. */
@@ -205,10 +232,10 @@ static bool view_reference(const struct buffer *buffer, struct view *view, struc
     return true;
 }
 
-bool buffer_check_expected(struct buffer *buffer, const struct scope *scope, struct error *err)
+bool buffer_check_expected(struct buffer *buffer, const struct scope *scope, bool is_rerun, struct error *err)
 {
     const struct arg *arg = buffer_arg(buffer);
-    if (arg->expect.kind == FILL_NONE)
+    if (arg->expect.kind == FILL_NONE || buffer->is_left_out)
         return true;
     AUTO(free) unsigned char *expected = mem_array(buffer->size, 1);
     AUTO_VIEW view = {0};
@@ -217,6 +244,7 @@ bool buffer_check_expected(struct buffer *buffer, const struct scope *scope, str
                     &(struct fill_input){.file = &buffer->expect_file}, expected, buffer->size, err) ||
         !view_reference(buffer, &view, &reference, err))
         return false;
+    buffer->profile.spread.differs |= is_rerun && buffer->reference;
     return compare_expected(buffer->job, &buffer->compared, &buffer->profile,
                             (struct contents){expected, buffer->size}, reference, err) ||
            FAIL_AT(err, "its output is not what the job expects");

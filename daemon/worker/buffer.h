@@ -18,10 +18,12 @@ struct buffer {
 
     size_t band, size, total, region[3];
     cl_mem handle, work, input;
-    bool dirty; /* differs from `input`, or may */
+    cl_mem pixels; /* that an image1d_buffer_t lies in */
+    bool dirty;    /* differs from `input`, or may */
 
     cl_mem reference; /* what the baseline left; NULL if it wrote nothing here */
     size_t reference_size;
+    bool is_left_out; /* it is not compared, since the baseline's own runs differ there */
     struct profile profile;
     struct spread first_spread; /* on the first inputs; the profile of any inputs starts with it */
 };
@@ -29,6 +31,11 @@ struct buffer {
 static inline const struct arg *buffer_arg(const struct buffer *buffer)
 {
     return &buffer->job->args[buffer->index];
+}
+
+static inline bool buffer_is_scratch(const struct buffer *buffer)
+{
+    return buffer->is_left_out || buffer_arg(buffer)->check == CHECK_SCRATCH;
 }
 
 /* Allocates for this scope and fills `input`. Keeps the reference. */
@@ -43,8 +50,12 @@ cl_int buffer_gather(struct buffer *buffer);
 
 /* Takes what the last launch left as the reference. */
 bool buffer_adopt(struct buffer *buffer, struct error *err);
-/* Holds what was adopted against the job's `expect`. */
-bool buffer_check_expected(struct buffer *buffer, const struct scope *scope, struct error *err);
+/* From now on. */
+void buffer_leave_out(struct buffer *buffer);
+/* Holds what was adopted against the job's `expect`. With `is_rerun`, that counts as another run of the
+ * baseline, and may differ by rounding. */
+bool buffer_check_expected(struct buffer *buffer, const struct scope *scope, bool is_rerun,
+                           struct error *err);
 /* On the host. A difference is ERR_WRONG; a touched guard band also sets `*overran`. A rerun of the baseline
  * widens the profile's spread. */
 bool buffer_compare(struct buffer *buffer, bool is_rerun, enum bits *out, bool *overran, struct error *err);

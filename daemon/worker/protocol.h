@@ -9,8 +9,8 @@
  *   time_load  options (the binary is attached)         -> load_ms
  *   setup      name, job, problem, data                 makes this a runner
  *   load       slot, config, overrides?, options (the binary is attached)
- *   reference  slot, seed, signed, types, slow_ms,      -> ms, notes, spread?
- *              rerun_s, limits
+ *   reference  slot, seed, signed, types, slow_ms,      -> ms, notes, spread?, range, left_out, hollow?
+ *              rerun_s, range, reads, leeways, limits
  *   check      slot, rerun?, limits                     -> ms, bits, spread?; or overran, with the reason
  *   time       slots, rounds, limits                    -> ms, for each slot and round
  *   assemble   options (the binary is attached)            (its machine code is attached, if it is PTX)
@@ -26,8 +26,20 @@
  * "rerun" says that the slot holds the baseline. "spread" is a note, given if the
  * baseline differs from its own reruns.
  *
+ * "range" is one of fill_ranges; the first request has none, and its reply has the one that was chosen.
+ * "reads" says that the kernel may read its buffers. "leeways" has one for each argument, and "left_out"
+ * lists those that are not compared. "hollow" says why a captured job's own data proves nothing.
+ *
  * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the
  * process. After ERR_CRASHED, or ERR_DEVICE, the process is not to be trusted again. */
 #pragma once
 
 enum { WORKER_SLOTS = 32 };
+
+/* When a buffer is left out of the checks, in place of failing the baseline. */
+enum leeway {
+    LEEWAY_NONE,
+    LEEWAY_RERUNS,   /* if it differs between the baseline's runs */
+    LEEWAY_EXPECTED, /* also if it differs from the job's `expect` */
+    LEEWAY_LEFT_OUT, /* from the start */
+};

@@ -1,6 +1,7 @@
 /* The requests that check and time variants. */
 #include "common/variant/launch.h"
 #include "daemon/worker/reference.h"
+#include "daemon/worker/substance.h"
 
 #include <math.h>
 
@@ -122,6 +123,24 @@ static void take_real_types(json_t *types)
     }
 }
 
+static void take_rules(const json_t *request)
+{
+    benches.reads_data = json_get_bool(request, "reads");
+    benches.may_change_range = !json_object_get(request, "range");
+    benches.default_range = (size_t)json_get_int(request, "range") % FILL_RANGE_COUNT;
+    for (size_t i = 0; i < benches.job->arg_count; i++)
+        benches.leeways[i] = json_integer_value(json_array_get(json_object_get(request, "leeways"), i));
+}
+
+static json_t *list_left_out(void)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < benches.job->arg_count; i++)
+        if (benches.leeways[i] == LEEWAY_LEFT_OUT)
+            json_array_append_new(list, json_integer((json_int_t)i));
+    return list;
+}
+
 json_t *runner_reference(struct device *device, const struct message *request, struct buf *attached,
                          struct error *err)
 {
@@ -137,10 +156,14 @@ json_t *runner_reference(struct device *device, const struct message *request, s
         benches.list[i].slow_ms = slow_ms > 0 ? slow_ms / (double)benches.count : INFINITY;
         benches.list[i].rerun_seconds = rerun_seconds > 0 ? rerun_seconds / (double)benches.count : INFINITY;
     }
-    if (!reference_make(&benches, baseline, inputs, err))
+    take_rules(request->json);
+    AUTO_JSON *notes = json_array();
+    if (!reference_make(&benches, baseline, inputs, notes, err))
         return NULL;
-    return JSON("{s:o, s:o, s:o*}", "ms", latest_times(baseline), "notes", reference_notes(&benches),
-                "spread", reference_spread_note(&benches));
+    bool is_hollow = !substance_measure(&benches).telling && !substance_refuse(&benches, err);
+    return JSON("{s:o, s:O, s:o*, s:i, s:o, s:s*}", "ms", latest_times(baseline), "notes", notes, "spread",
+                reference_spread_note(&benches), "range", (int)benches.default_range, "left_out",
+                list_left_out(), "hollow", is_hollow ? err->message : NULL);
 }
 
 json_t *runner_check(struct device *device, const struct message *request, struct buf *attached,

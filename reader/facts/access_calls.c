@@ -109,7 +109,7 @@ static struct operand use_image(struct walk *walk, const struct call *call)
         access.kind = ACCESS_WRITE;
     if (str_ends(call->name, "i"))
         access.pixel = str_ends(call->name, "ui") ? "uint4" : "int4";
-    for (; access.side < (type_of(call, 0)->count == 3 ? 3 : 2); access.side++) {
+    for (; access.side < MIN(type_of(call, (size_t)(where - call->args))->count, 3); access.side++) {
         access.start = where->parts[access.side];
         walk_report(walk, access);
     }

@@ -61,10 +61,9 @@ static json_t *describe_arg(const struct variable *parameter, const struct effec
     print_declaration(type, "", &declared);
     if (str_ends(declared.data, " "))
         declared.data[--declared.size] = '\0';
-    return JSON("{s:o, s:o, s:s, s:i, s:o*, s:I, s:i, s:o*, s:o*}", "name", json_from_text(parameter->name),
-                "declared", json_from_text(declared.data), "kind", kind_of(type), "image_dims",
-                type->kind == CTYPE_IMAGE ? (int)type->count : 0, "type", layout_describe(held), "size",
-                (json_int_t)held->size, "uses", (int)arg->uses, "published",
+    return JSON("{s:o, s:o, s:s, s:o*, s:I, s:i, s:o*, s:o*}", "name", json_from_text(parameter->name),
+                "declared", json_from_text(declared.data), "kind", kind_of(type), "type",
+                layout_describe(held), "size", (json_int_t)held->size, "uses", (int)arg->uses, "published",
                 type->kind == CTYPE_POINTER ? why_published(effects, arg) : NULL, "rounds",
                 say("it", arg->rounds));
 }
@@ -83,7 +82,8 @@ json_t *facts_describe(const struct tree *tree, struct error *err)
     json_t *args = json_array();
     for (size_t i = 0; i < kernel->parameter_count; i++)
         json_array_append_new(args, describe_arg(kernel->parameters[i], effects, &effects->args[i]));
-    return JSON("{s:o, s:o*, s:o*, s:b}", "args", args, "sees_group",
+    return JSON("{s:o, s:o*, s:o*, s:b, s:b}", "args", args, "sees_group",
                 say("it", effects->sees_group.what ? effects->sees_group : effects->in_turn), "shares_state",
-                say("it", effects->state), "silent", !effects->prints);
+                say("it", effects->state), "silent", !effects->prints, "depends_on_order",
+                effects->in_turn.what != NULL);
 }

@@ -33,7 +33,7 @@ struct ctype {
     size_t size, alignment; /* 0 if incomplete */
 
     enum scalar scalar;          /* NUMBER */
-    size_t count;                /* NUMBER: lanes; ARRAY: elements; IMAGE: as arg_facts.image_dims */
+    size_t count;                /* NUMBER: lanes; ARRAY: elements; IMAGE: 2 for 2D, 3 for 3D, else 0 */
     const struct ctype *element; /* POINTER, ARRAY */
     const struct record *record; /* RECORD */
 };

@@ -145,3 +145,39 @@ def test_the_reduction_keeps_its_layout_for_a_caller_that_reads_no_parameters(sh
     plain, reading = (shared.json("lookup", job, *problem, *more) for more in ([], ["--reads-parameters"]))
     assert (plain["config"]["WG"], plain["config"]["ITEMS"], plain["global"]) == (256, 1, [1048576])
     assert (reading["config"]["WG"], reading["local"]) == (result["config"]["WG"], [result["config"]["WG"]])
+
+
+SHAPES = """
+kernel void k(read_only image1d_t line, read_only image1d_buffer_t flat, read_only image1d_array_t lines,
+              read_only image2d_array_t planes, global const float *none, write_only image1d_buffer_t copy,
+              write_only image2d_array_t layers, global float *y)
+{
+    int i = get_global_id(0);
+    y[i] = read_imagef(line, i).x + 10 * read_imagef(flat, i).x + 100 * read_imagef(lines, (int2)(i, 1)).x +
+           1000 * read_imagef(planes, (int4)(i, 1, 2, 0)).x + (none ? none[i] : 0.5f);
+    write_imagef(copy, i, (float4)(i));
+    write_imagef(layers, (int4)(i, 0, 1, 0), (float4)(i));
+}
+"""
+
+
+def test_null_buffers_and_images_of_every_shape(shared):
+    def image(name, sizes, **more):
+        return {"name": name, "type": "float", "image": sizes, "fill": {"expr": "i"}} | more
+
+    job = small_job(
+        image("line", [4]),
+        image("flat", [4], buffer=True),
+        image("lines", [4, 2], array=True),
+        image("planes", [4, 2, 3], array=True),
+        {"name": "none", "type": "float", "null": True},
+        image("copy", [4], buffer=True, fill=9, expect={"expr": "i"}),
+        image("layers", [4, 1, 2], array=True, fill=9, expect={"expr": "9 if i < 4 else i - 4"}),
+        buffer("y", expect={"expr": "11 * i + 100 * (4 + i) + 1000 * (20 + i) + 0.5"}),
+        problem={"n": 4},
+        local=[4],
+        samples=[{"args": {"none": {"null": None, "count": 4, "fill": 0.5}}}],
+    )
+    assert check(shared, shared.job(SHAPES, job))["notes"] == []
+    shared.run("init", shared.write("shapes.cl", SHAPES))
+    assert check(shared, "shapes.json")["baseline_ms"] > 0

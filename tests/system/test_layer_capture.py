@@ -79,8 +79,9 @@ def test_a_source_that_clang_refuses_has_the_drivers_names_and_no_other_group_si
 
 
 def test_a_null_buffer_is_told_from_local_memory(shared):
-    summary = under(shared, *APP, "null")[1]
-    assert summary["jobs"] == [] and "y` is NULL" in summary["null"]["reason"]
+    _, job, path = capture(shared, "null")
+    assert job["args"][1] == {"name": "y", "type": "int", "null": True}
+    shared.run("check", path)
 
 
 def test_a_programs_kernels_share_one_build_and_one_copy_of_its_source(hone):

@@ -243,6 +243,39 @@ TEST(the_loosest_tolerance_covers_every_lane)
     assert_true(loosest("'type': 'uchar'", "", facts) == 1e-2);
 }
 
+/* Of 100 floats that were 7, so many have become each of these, and the rest 1. */
+static const char *hollowness(size_t nans, size_t infinities, size_t zeros, bool reads_data)
+{
+    float before[100], after[100];
+    for (size_t i = 0; i < COUNT(after); i++) {
+        before[i] = 7;
+        after[i] = i < nans + infinities + zeros ? 0 : 1;
+        if (i < nans + infinities)
+            after[i] = i < nans ? NAN : -INFINITY;
+    }
+    AUTO_JOB *job = must(try_arg("'type': 'float', 'count': 100"));
+    SCOPED(profile_clear) struct profile profile;
+    profile_make(job, job->args, (struct contents){(unsigned char *)before, sizeof before},
+                 (struct contents){(unsigned char *)after, sizeof after}, &profile);
+    const char *phrase = profile_hollowness(&profile, reads_data);
+    return phrase ? phrase : "";
+}
+
+TEST(an_output_that_would_hide_faults_is_named)
+{
+    assert_string_equal(hollowness(100, 0, 0, true), "only NaN");
+    assert_string_equal(hollowness(97, 0, 0, true), "nearly only NaN");
+    assert_string_equal(hollowness(0, 100, 0, true), "only infinities");
+    assert_string_equal(hollowness(40, 40, 19, true), "nearly only NaN and infinities");
+    assert_string_equal(hollowness(0, 0, 100, true), "only zeros");
+    assert_string_equal(hollowness(50, 0, 0, true), "");
+    assert_string_equal(hollowness(0, 0, 99, true), "");
+
+    assert_string_equal(hollowness(0, 0, 100, false), "");
+    assert_string_equal(hollowness(0, 99, 1, false), "");
+    assert_string_equal(hollowness(100, 0, 0, false), "only NaN");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_captured_output_is_a_rerun_only_of_what_varies),
         cmocka_unit_test(a_sum_in_any_order_stays_within_its_measured_spread),
         cmocka_unit_test(the_loosest_tolerance_covers_every_lane),
+        cmocka_unit_test(an_output_that_would_hide_faults_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

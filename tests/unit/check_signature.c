@@ -23,7 +23,8 @@ static const char *verdict(const char *arg, const char *space, const char *type)
 
 static struct facts *facts_for(const char *members)
 {
-    AUTO(free) char *all = str_format("'args': [{'name': 'x', 'declared': 't', %s}]", members);
+    AUTO(free) char *all = str_format("'args': [{'name': 'x', %s %s}]",
+                                      strstr(members, "'declared'") ? "" : "'declared': 't',", members);
     AUTO_JSON *json = object_of(all);
     return facts_from_json(json);
 }
@@ -68,6 +69,10 @@ TEST(mismatches_are_named)
     assert_contains(verdict("'type': 'int', 'value': 8", "private", "sampler_t"), "needs \"sampler\"");
     assert_contains(verdict("'type': 'float', 'image': [4, 4]", "global", "image3d_t"),
                     "a 2D image of float");
+    assert_contains(verdict("'type': 'float', 'image': [4, 4]", "global", "image1d_array_t"),
+                    "give 2 sizes and \"array\": true");
+    assert_contains(verdict("'type': 'float', 'image': [4], 'buffer': true", "global", "image1d_t"),
+                    "a 1D image buffer of float");
 }
 
 TEST(another_name_is_only_a_doubt)
@@ -86,7 +91,8 @@ TEST(the_real_lanes_in_another_grouping_pass)
     assert_string_equal(
         real_verdict("'value': {'bytes': '0000000000000000'}", "'kind': 'value', 'size': 8, 'type': " PAIR),
         "");
-    assert_string_equal(real_verdict("'type': 'float', 'image': [4, 4]", "'kind': 'image', 'image_dims': 2"),
+    assert_string_equal(real_verdict("'type': 'float', 'image': [4, 4]",
+                                     "'kind': 'image', 'declared': '__read_only image2d_t'"),
                         "");
 }
 

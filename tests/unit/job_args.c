@@ -88,6 +88,23 @@ TEST(halves_round_to_the_nearest_even)
     assert_true(isnan(scalar_load(SCALAR_HALF, &(uint16_t){to_half(NAN)}).real));
 }
 
+TEST(each_shape_of_image_and_a_null_buffer_make_another_job)
+{
+    static const char *const args[] = {
+        "'image': [1]",       "'image': [1], 'buffer': true",
+        "'image': [1, 1]",    "'image': [1, 1], 'array': true",
+        "'image': [1, 1, 1]", "'image': [1, 1, 1], 'array': true",
+        "'count': 1",         "'null': true",
+    };
+    AUTO_JSON *shapes = json_object();
+    for (size_t i = 0; i < COUNT(args); i++) {
+        AUTO(free) char *members = str_format("'type': 'float', %s", args[i]);
+        AUTO_JOB *job = must(try_arg(members));
+        json_object_set_new(shapes, job->shape.hex, json_true());
+    }
+    assert_int_equal(json_object_size(shapes), COUNT(args));
+}
+
 TEST(images)
 {
     static const struct {
@@ -99,6 +116,8 @@ TEST(images)
         {"'type': 'uchar4', 'image': [1, 1], 'normalized': true, 'channels': 'BGRA'", CL_BGRA, CL_UNORM_INT8,
          4},
         {"'type': 'short2', 'image': [2, 3, 5], 'normalized': true", CL_RG, CL_SNORM_INT16, 120},
+        {"'type': 'float', 'image': [5], 'buffer': true", CL_R, CL_FLOAT, 20},
+        {"'type': 'float', 'image': [5, 2, 3], 'array': true", CL_R, CL_FLOAT, 120},
         {"'type': 'half', 'image': [2, 2]", CL_R, CL_HALF_FLOAT, 8},
         {"'type': 'float', 'image': [2, 2], 'channels': 'INTENSITY'", CL_INTENSITY, CL_FLOAT, 16},
     };
@@ -156,7 +175,12 @@ TEST(bad_arguments)
         {"'type': 'int', 'count': 1, 'expect': 0.5", "args[0].expect: 0.5 is not a whole"},
         {"'type': 'int', 'count': 1, 'check': 'sums'", "did you mean 'sum'"},
         {"'type': 'float3', 'image': [1, 1]", "a pixel cannot be float3"},
-        {"'type': 'float', 'image': [1]", "[width, height]"},
+        {"'type': 'float', 'image': [1, 1, 1, 1]", "[width, height]"},
+        {"'type': 'float', 'image': [1], 'array': true", "[width, layers]"},
+        {"'type': 'float', 'image': [1, 1], 'buffer': true", "an image on a buffer is [width]"},
+        {"'type': 'float', 'count': 1, 'array': true", "does not apply to a buffer"},
+        {"'type': 'float', 'null': true, 'count': 1", "'count' does not apply to a NULL buffer"},
+        {"'type': 'float', 'null': false", "can only be true"},
         {"'type': 'int', 'image': [1, 1], 'normalized': true", "8-bit and 16-bit"},
         {"'type': 'float', 'image': [1, 1], 'channels': 'RGBA'", "needs a type with 4 lanes"},
         {"'sampler': {'addressing': 'repeat'}", "only normalized"},
@@ -170,6 +194,7 @@ int main(void)
         cmocka_unit_test(values_have_exact_bytes),
         cmocka_unit_test(structs_are_laid_out_as_in_opencl),
         cmocka_unit_test(halves_round_to_the_nearest_even),
+        cmocka_unit_test(each_shape_of_image_and_a_null_buffer_make_another_job),
         cmocka_unit_test(images),
         cmocka_unit_test(samplers),
         cmocka_unit_test(bad_arguments),

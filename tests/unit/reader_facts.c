@@ -193,7 +193,7 @@ TEST(arguments_have_their_real_types)
     assert_type(&facts->args[2], ARG_BUFFER, 5, "[]");
     assert_type(&facts->args[3], ARG_LOCAL, 16, "[\"float3\"]");
     assert_int_equal(facts->args[4].kind, ARG_SAMPLER);
-    assert_int_equal(facts->args[5].image_dims, 3);
+    assert_string_equal(image_shape_declared(facts->args[5].declared)->type_name, "image3d_t");
     assert_type(&facts->args[6], ARG_VALUE, 4, "[\"uint\"]");
     assert_type(&facts->args[7], ARG_BUFFER, 0, "[]");
 }

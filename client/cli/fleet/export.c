@@ -123,7 +123,7 @@ static json_t *pack_results(struct packer *packer, const json_t *ids, struct err
         }
         json_t *packed = MEMBERS(result, "reads_parameters", "shape", "baseline_ms", "baseline_spread",
                                  "best_ms", "best_spread", "confirmed_at", "changes", "variants", "bits",
-                                 "unfinished", "silent", "ranged", "raced");
+                                 "unfinished", "silent", "ranged", "left_out", "raced");
         /* Without these, the importer examines it. */
         if (!json_get_bool(result, "unexamined"))
             json_object_update_new(packed, MEMBERS(result, "drop_in", "tolerance"));

@@ -262,7 +262,10 @@ static const struct poly *image_side(struct draft *draft, size_t index, size_t s
 
 static json_t *draft_image(struct draft *draft, size_t index)
 {
-    size_t sides = str_eq(json_get_text(arg_at(draft, index), "type"), "image3d_t") ? 3 : 2;
+    const struct image_shape *shape = image_shape_declared(json_get_text(arg_at(draft, index), "type"));
+    if (!shape)
+        shape = image_shape_with(2, false, false);
+    size_t sides = shape->dims;
     const struct poly *pixels = poly_number(&draft->algebra, 1);
     json_t *size = json_array();
     for (size_t side = 0; side < sides; side++) {
@@ -274,7 +277,9 @@ static json_t *draft_image(struct draft *draft, size_t index)
     draft_limit(draft, pixels, most_elements(draft));
     const char *type = json_get_text(draft_extent_facts(draft, index), "pixel");
     bool has_integers = type && !str_eq(type, "float4");
-    return JSON("{s:s, s:o, s:o*}", "type", has_integers ? type : "float4", "image", size, "fill",
+    return JSON("{s:s, s:o, s:o*, s:o*, s:o*}", "type", has_integers ? type : "float4", "image", size,
+                "array", shape->is_array ? json_true() : NULL, "buffer",
+                shape->is_buffer ? json_true() : NULL, "fill",
                 has_integers ? JSON("{s:i, s:i}", "min", 0, "max", DATA_MAX) : NULL);
 }
 

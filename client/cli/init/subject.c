@@ -191,10 +191,9 @@ static bool refuse_unsupported(const struct subject *subject, struct error *err)
     for (size_t i = 0; i < json_array_size(subject->args); i++) {
         const json_t *arg = json_array_get(subject->args, i);
         const char *type = json_get_text(arg, "type");
-        if (!json_object_get(arg, "element") && !str_eq(type, "sampler_t") && !str_eq(type, "image2d_t") &&
-            !str_eq(type, "image3d_t"))
-            return FAIL(err, ERR_BAD_JOB, "%s takes `%s %s`, and a job can describe only 2D and 3D images",
-                        subject->kernel, type, json_get_text(arg, "name"));
+        if (!json_object_get(arg, "element") && !str_eq(type, "sampler_t") && !image_shape_declared(type))
+            return FAIL(err, ERR_BAD_JOB, "%s takes `%s %s`, which no job can describe", subject->kernel,
+                        type, json_get_text(arg, "name"));
     }
     return true;
 }

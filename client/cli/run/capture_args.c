@@ -56,10 +56,15 @@ static bool refuse(const struct subject *subject, const char *why, struct error 
     return FAIL(err, ERR_FAILED, "`%s %s` %s", subject->declared->declared, subject->name, why);
 }
 
-static bool refuse_handle(const struct subject *subject, struct error *err)
+static bool is_null(const struct subject *subject)
 {
     const char *hex = json_get_text(subject->seen, "bytes");
-    if (!hex || !hex[strspn(hex, "0")])
+    return !hex || !hex[strspn(hex, "0")];
+}
+
+static bool refuse_handle(const struct subject *subject, struct error *err)
+{
+    if (is_null(subject))
         return refuse(subject, "is NULL", err);
     return refuse(subject, "was made by an extension, is already released, or is of another kind", err);
 }
@@ -108,6 +113,9 @@ static bool fill_arg(const struct subject *subject, json_t *arg, struct error *e
     case ARG_LOCAL:
         return add_block(subject, "local", json_get_int(subject->seen, "size"), arg, err);
     case ARG_BUFFER:
+        if (is_null(subject))
+            return json_object_update_new(arg, JSON("{s:o, s:b}", "type", lay_out(subject->declared, 0).type,
+                                                    "null", true)) == 0;
         return buffer ? add_block(subject, "count", json_integer_value(buffer), arg, err)
                       : refuse_handle(subject, err);
     case ARG_IMAGE:

@@ -71,7 +71,8 @@ static void settle_arg(struct draft *draft, json_t *arg, const struct arg_histor
         json_object_set_new(arg, "value", name_number(draft, name, value));
     if (has_room)
         name_sizes(draft, json_object_get(arg, "image"), name);
-    if (is_steady || (json_object_get(arg, "count") && !history->overlaps))
+    bool is_buffer = json_object_get(arg, "count") || json_object_get(arg, "null");
+    if (is_steady || (is_buffer && !history->overlaps))
         json_array_append(specialize, json_object_get(arg, "name"));
 }
 

@@ -6,6 +6,9 @@
 /* Small enough to stay in the cache while it is copied again and again. */
 enum { PATTERN_BYTES = 64 << 10 };
 
+/* For long products, for sums that overflow, for functions that need more than 1, and for thresholds. */
+const struct fill_range fill_ranges[] = {{0, 1}, {0.99, 1.01}, {0, 0.015625}, {-1, 1}, {1, 4}, {0, 256}};
+
 static bool fill_constant(const struct elements *out, const struct expr *expr, const struct scope *scope,
                           struct error *err)
 {
@@ -45,23 +48,34 @@ static bool fill_by_index(const struct elements *out, const struct expr *expr, c
     return true;
 }
 
-static bool fill_default(const struct elements *out, const struct arg *arg, uint64_t seed, bool is_signed,
-                         struct error *err)
+static bool fill_default(const struct elements *out, const struct arg *arg, uint64_t seed,
+                         const struct fill_input *input, struct error *err)
 {
+    struct fill_range range = input->signed_default ? (struct fill_range){-1, 1} : fill_ranges[input->range];
     if (!arg->image.normalized)
-        return fill_random(out, seed, value_int(is_signed ? -1 : 0), value_int(1), true, err);
+        return fill_random(out, seed, value_real(range.min), value_real(range.max), true, err);
     enum scalar scalar = arg->type.lanes[0].scalar;
     return fill_random(out, seed, value_int(scalar_min(scalar)), value_int(scalar_max(scalar)), false, err);
 }
 
-bool fill_defaults_to_zeros(const struct arg *arg)
+static bool has_default_lanes(const struct arg *arg, bool floating)
 {
-    if (!arg_has_contents(arg) || arg->fill.kind != FILL_NONE || arg->image.normalized)
+    if (!arg_has_contents(arg) || arg->is_null || arg->fill.kind != FILL_NONE || arg->image.normalized)
         return false;
     for (size_t i = 0; i < arg->type.lane_count; i++)
-        if (!scalar_is_float(arg->type.lanes[i].scalar))
+        if (scalar_is_float(arg->type.lanes[i].scalar) == floating)
             return true;
     return false;
+}
+
+bool fill_takes_range(const struct arg *arg)
+{
+    return has_default_lanes(arg, true);
+}
+
+bool fill_defaults_to_zeros(const struct arg *arg)
+{
+    return has_default_lanes(arg, false);
 }
 
 /* Each argument starts somewhere else in the generator's cycle. */
@@ -91,7 +105,7 @@ static bool fill_elements(const struct elements *out, const struct job *job, siz
             return FAIL(err, ERR_BAD_JOB, "%s: its contents were not supplied", fill->file);
         return fill_from_file(out, fill->file, input->file, err) || FAIL_AT(err, "%s", fill->file);
     default:
-        return fill_default(out, &job->args[arg], seed_for(input->seed, arg), input->signed_default, err);
+        return fill_default(out, &job->args[arg], seed_for(input->seed, arg), input, err);
     }
 }
 

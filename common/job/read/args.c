@@ -10,16 +10,34 @@ static const struct {
     [ARG_BUFFER] = {"count", "a buffer", WORDS("name", "type", "count", "fill", "expect", "check")},
     [ARG_LOCAL] = {"local", "a __local block", WORDS("name", "type", "local")},
     [ARG_IMAGE] = {"image", "an image",
-                   WORDS("name", "type", "image", "normalized", "channels", "fill", "expect", "check")},
+                   WORDS("name", "type", "image", "array", "buffer", "normalized", "channels", "fill",
+                         "expect", "check")},
     [ARG_SAMPLER] = {"sampler", "a sampler", WORDS("name", "sampler")},
 };
+
+static bool read_null(struct reader *reader, json_t *object, const char *place, struct arg *arg)
+{
+    if (!json_is_true(json_object_get(object, "null")))
+        return REFUSE(reader, place_of_key(reader, place, "null"),
+                      "can only be true; leave it out otherwise");
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!str_eq(key, "name") && !str_eq(key, "type") && !str_eq(key, "null"))
+            return REFUSE(reader, place, "\"%s\" does not apply to a NULL buffer", key);
+    }
+    arg->kind = ARG_BUFFER;
+    arg->is_null = true;
+    return true;
+}
 
 static bool read_kind(struct reader *reader, json_t *object, const char *place, struct arg *arg)
 {
     if (!read_object(reader, object, place,
                      WORDS("name", "type", "value", "count", "local", "image", "sampler", "fill", "expect",
-                           "check", "normalized", "channels")))
+                           "check", "normalized", "channels", "array", "buffer", "null")))
         return false;
+    if (json_object_get(object, "null"))
+        return read_null(reader, object, place, arg);
     bool found = false;
     for (enum arg_kind kind = 0; kind < COUNT(kinds); kind++) {
         if (!json_object_get(object, kinds[kind].key))
@@ -69,6 +87,8 @@ static bool read_arg(struct reader *reader, json_t *object, const char *place, s
         return read_arg_value(reader, object, place, arg);
     if (!read_arg_type(reader, object, place, arg))
         return false;
+    if (arg->is_null)
+        return true;
     const char *key = kinds[arg->kind].key;
     bool sized = arg->kind == ARG_IMAGE ? read_arg_image(reader, object, place, arg)
                                         : read_expr(reader, json_object_get(object, key),

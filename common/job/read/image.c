@@ -1,5 +1,4 @@
 /* Images and samplers. */
-#include "common/type/image.h"
 #include "common/job/read/reader.h"
 
 #include <CL/cl.h>
@@ -34,14 +33,36 @@ static bool read_order(struct reader *reader, const json_t *object, const char *
     return true;
 }
 
+static bool read_flag(struct reader *reader, const json_t *object, const char *place, const char *key,
+                      bool *out)
+{
+    const json_t *json = json_object_get(object, key);
+    return !json || read_bool(reader, json, place_of_key(reader, place, key), out);
+}
+
+static bool read_shape(struct reader *reader, json_t *object, const char *place, struct arg *arg)
+{
+    json_t *sizes = json_object_get(object, "image");
+    const char *sizes_place = place_of_key(reader, place, "image");
+    bool is_array = false, is_buffer = false;
+    if (!read_flag(reader, object, place, "array", &is_array) ||
+        !read_flag(reader, object, place, "buffer", &is_buffer))
+        return false;
+    arg->image.dims = list_size(sizes);
+    arg->image.shape = image_shape_with(arg->image.dims, is_array, is_buffer);
+    if (arg->image.shape)
+        return read_sizes(reader, sizes, sizes_place, arg->image.size);
+    if (is_buffer)
+        return REFUSE(reader, sizes_place, "an image on a buffer is [width], and no array");
+    if (is_array)
+        return REFUSE(reader, sizes_place,
+                      "an array of images is [width, layers] or [width, height, layers]");
+    return REFUSE(reader, sizes_place, "expected [width], [width, height] or [width, height, depth]");
+}
+
 bool read_arg_image(struct reader *reader, json_t *object, const char *place, struct arg *arg)
 {
-    json_t *sizes = json_object_get(object, "image"), *normalized = json_object_get(object, "normalized");
-    const char *sizes_place = place_of_key(reader, place, "image");
-    arg->image.dims = list_size(sizes);
-    if (arg->image.dims != 2 && arg->image.dims != 3)
-        return REFUSE(reader, sizes_place, "expected [width, height] or [width, height, depth]");
-    if (!read_sizes(reader, sizes, sizes_place, arg->image.size))
+    if (!read_shape(reader, object, place, arg))
         return false;
 
     enum scalar scalar = arg->type.lanes[0].scalar;
@@ -50,7 +71,7 @@ bool read_arg_image(struct reader *reader, json_t *object, const char *place, st
         return REFUSE(reader, place_of_key(reader, place, "type"),
                       "a pixel cannot be %s; use 1, 2 or 4 lanes of at most 32 bits", arg->type.name);
     const char *normalized_place = place_of_key(reader, place, "normalized");
-    if (normalized && !read_bool(reader, normalized, normalized_place, &arg->image.normalized))
+    if (!read_flag(reader, object, place, "normalized", &arg->image.normalized))
         return false;
     arg->image.channel_type =
         arg->image.normalized ? channel_types[scalar].normalized : channel_types[scalar].plain;
@@ -66,10 +87,8 @@ bool read_arg_sampler(struct reader *reader, json_t *object, const char *place, 
     place = place_of_key(reader, place, "sampler");
     if (!read_object(reader, json, place, WORDS("normalized", "addressing", "filter")))
         return false;
-    const json_t *normalized = json_object_get(json, "normalized");
     const struct image_word *addressing = sampler_addressings, *filter = sampler_filters;
-    if (normalized &&
-        !read_bool(reader, normalized, place_of_key(reader, place, "normalized"), &arg->sampler.normalized))
+    if (!read_flag(reader, json, place, "normalized", &arg->sampler.normalized))
         return false;
     if (!read_image_word(reader, json, place, "addressing", "addressing mode", sampler_addressings,
                          &addressing) ||

@@ -78,7 +78,7 @@ static bool check_args_agree(struct reader *reader, const struct job *sample, co
     for (size_t i = 0; i < sample->arg_count; i++) {
         const struct arg *own = &reader->job->args[i], *other = &sample->args[i];
         const char *arg_place = place_of_key(reader, place, own->name);
-        if (own->kind != other->kind || own->image.dims != other->image.dims)
+        if (own->kind != other->kind || own->image.shape != other->image.shape)
             return REFUSE(reader, arg_place, "must stay the kind of argument that it is in the job");
         if (own->kind == ARG_VALUE &&
             (own->type.size != other->type.size || !str_eq(own->type.name, other->type.name)))
