@@ -1,4 +1,73 @@
 -- A result is served at other sizes than its problem's, and learns from the programs that it is served to.
+-- It is tuned for time or for energy, and a problem keeps one for each.
+
+DROP VIEW results;
+DROP VIEW trials;
+
+ALTER TABLE study ADD COLUMN objective TEXT NOT NULL DEFAULT 'time'; -- its fingerprint covers this
+ALTER TABLE trial ADD COLUMN joules REAL;                            -- of a launch; NULL unless tuned for energy
+
+-- SQLite cannot change a UNIQUE constraint, so the table is made anew. Foreign keys are off meanwhile.
+CREATE TABLE new_result (
+    id               INTEGER PRIMARY KEY AUTOINCREMENT,
+    owner            INTEGER NOT NULL,
+    key              TEXT NOT NULL, -- the kernel's, so that a lookup needs one index
+    target_id        INTEGER NOT NULL REFERENCES target,
+    problem          TEXT NOT NULL,
+    reads_parameters INTEGER NOT NULL, -- 1: only for callers that read the parameters that the host sees
+    shape            TEXT NOT NULL,    -- covers the objective, so a lookup finds only results for its own
+    kernel_id        INTEGER NOT NULL REFERENCES kernel,
+    study_id         INTEGER REFERENCES study ON DELETE SET NULL,
+    job_id           INTEGER REFERENCES job ON DELETE SET NULL,
+    baseline_ms      REAL NOT NULL,
+    baseline_spread  REAL NOT NULL,
+    best_ms          REAL NOT NULL,
+    best_spread      REAL NOT NULL,
+    changes          TEXT NOT NULL,
+    confirmed_at     REAL NOT NULL,
+    imported         INTEGER NOT NULL DEFAULT 0,
+    bits             TEXT,
+    drop_in          INTEGER NOT NULL DEFAULT 0,
+    tolerance        REAL NOT NULL DEFAULT 0,
+    unexamined       INTEGER NOT NULL DEFAULT 0,
+    withheld         INTEGER NOT NULL DEFAULT 0,
+    obstacle         TEXT,
+    objective        TEXT NOT NULL DEFAULT 'time' CHECK (objective IN ('time', 'energy')),
+    baseline_joules  REAL, -- of a launch; both are NULL unless the objective is energy
+    best_joules      REAL,
+    UNIQUE (key, owner, target_id, problem, reads_parameters, objective)
+);
+INSERT INTO sqlite_sequence SELECT 'new_result', seq FROM sqlite_sequence WHERE name = 'result';
+INSERT INTO new_result SELECT *, 'time', NULL, NULL FROM result;
+DROP TABLE result;
+ALTER TABLE new_result RENAME TO result;
+
+CREATE INDEX result_to_serve
+ON result (key, owner, target_id, problem, shape, reads_parameters, baseline_ms, best_ms, withheld);
+CREATE INDEX result_by_kernel ON result (kernel_id);
+CREATE INDEX result_by_study ON result (study_id);
+CREATE INDEX result_by_job ON result (job_id);
+CREATE INDEX result_unexamined ON result (id) WHERE unexamined;
+
+CREATE VIEW results AS
+SELECT r.id, r.owner, k.name AS kernel, t.device, t.driver, r.problem, json_extract(v.launch, '$.config') AS config,
+       v.assumptions, r.reads_parameters, r.baseline_ms, r.best_ms, r.baseline_ms / r.best_ms AS speedup,
+       v.load_ms, r.confirmed_at, r.imported, r.bits, r.drop_in, r.withheld,
+       r.objective, r.baseline_joules, r.best_joules
+FROM result r
+JOIN kernel k ON k.id = r.kernel_id
+JOIN target t ON t.id = r.target_id
+JOIN variant v ON v.result_id = r.id AND v.rank = 0;
+
+CREATE VIEW trials AS
+SELECT x.id, k.owner, k.name AS kernel, t.device, t.driver, s.problem, x.job_id AS job, x.stage, x.config,
+       x.outcome, x.ms, x.spread, x.runs, x.build_ms, x.resources, x.detail, x.elapsed_s, x.ended_at, x.imported,
+       x.bits, s.objective, x.joules
+FROM trial x
+JOIN study s ON s.id = x.study_id
+JOIN kernel k ON k.id = s.kernel_id
+JOIN target t ON t.id = s.target_id
+WHERE x.outcome <> 'running';
 
 ALTER TABLE variant ADD COLUMN any_size INTEGER NOT NULL DEFAULT 0; -- 1: right wherever its assumptions hold
 

@@ -12,6 +12,8 @@ static void question_write(const struct question *question, struct buf *out)
                question->nearest ? ",\"nearest\":true" : "", question->guarded ? ",\"guarded\":true" : "",
                question->reads_parameters ? ",\"reads_parameters\":true" : "",
                question->binaries_only ? ",\"binaries_only\":true" : "");
+    if (job->objective != OBJECTIVE_TIME)
+        buf_printf(out, ",\"objective\":\"%s\"", objective_names[job->objective]);
     AUTO_JSON *name = json_from_text(job->kernel), *device = json_from_text(target->name);
     buf_puts(out, ",\"name\":");
     json_append(out, name);

@@ -100,6 +100,8 @@ struct hash identity_shape(const struct job *job)
         buf_puts(&out, "exact\n");
     if (job->captured)
         buf_puts(&out, "captured\n");
+    if (job->objective != OBJECTIVE_TIME)
+        buf_printf(&out, "objective %s\n", objective_names[job->objective]);
     add_exprs(&out, job->global, 3);
     add_exprs(&out, job->local, 3);
     add_exprs(&out, job->offset, 3);

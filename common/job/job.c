@@ -17,7 +17,7 @@ const char *const device_limit_names[LIMIT_COUNT] = {
 static const char *const *const job_keys = WORDS(
     "source", "kernel", "options", "problem", "args", "parameters", "macros", "baseline", "any_baseline",
     "constraints", "global", "local", "offset", "visible", "unroll", "specialize", "restructure", "tolerance",
-    "captured", "environment", "budget", "timeout", "samples", "ranged", "$schema");
+    "captured", "environment", "budget", "timeout", "samples", "ranged", "objective", "$schema");
 
 struct paths {
     const char **names;
@@ -138,6 +138,17 @@ struct job *job_from_source(const char *name, json_t *document, struct source *s
         job->key = identity_key(job);
     }
     return job;
+}
+
+void job_set_objective(struct job *job, enum objective objective)
+{
+    job->objective = objective;
+    job->shape = identity_shape(job);
+    /* hone 0.1 refuses the key, and can import a job without it. */
+    if (objective == OBJECTIVE_TIME)
+        json_object_del(job->document, "objective");
+    else
+        json_object_set_new(job->document, "objective", json_string(objective_names[objective]));
 }
 
 void job_free(struct job *job)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/expr/expr.h"
+#include "common/job/objective.h"
 #include "common/source/source.h"
 #include "common/type/image.h"
 
@@ -170,6 +171,7 @@ struct job {
     double relative_tolerance, absolute_tolerance; /* NAN: the default */
     bool exact;    /* outputs must have the baseline's bits; the two above then play no part */
     bool captured; /* the launch belongs to a program that knows nothing of hone */
+    enum objective objective;
     double budget_seconds;
     int64_t budget_trials;             /* 0: no limit */
     double build_timeout, run_timeout; /* 0: adapt to the baseline */
@@ -177,8 +179,8 @@ struct job {
     /* The source, the kernel's name, the options, the derived macros and the environment. */
     struct hash key;
     /* What a served result depends on besides: arguments without their contents, launch expressions,
-     * tolerance, `captured` and the baseline. Not ranges, constraints, problems, samples, budgets, spelling
-     * or spacing. */
+     * tolerance, `captured`, the objective and the baseline. Not ranges, constraints, problems, samples,
+     * budgets, spelling or spacing. */
     struct hash shape;
 
     struct arena arena;
@@ -197,6 +199,9 @@ struct job *job_from_json(const char *name, json_t *document, struct source_file
 struct job *job_from_source(const char *name, json_t *document, struct source *source, struct error *err);
 void job_free(struct job *job);
 DEFINE_AUTO(struct job *, job_free)
+
+/* As if its file had said so. Only for a job that has not been shared yet. */
+void job_set_objective(struct job *job, enum objective objective);
 
 /* Whether it has any loop's hint tuned, and any argument specialized. */
 bool job_unrolls(const struct job *job);

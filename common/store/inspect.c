@@ -26,7 +26,7 @@ enum { PAGE_ROWS = 200, PAGE_BYTES = 256 << 10, JOBS_LISTED = 100 };
     " r.reads_parameters AS 'reads_parameters:bool', r.owner = -1 AS 'published:bool',"                  \
     " r.imported AS 'imported:bool', r.key, r.shape, r.confirmed_at, r.bits,"                            \
     " r.drop_in AS 'drop_in:bool', r.tolerance, r.unexamined AS 'unexamined:bool', " SQL_WHY_WITHHELD    \
-    " AS withheld, r.unfinished AS 'unfinished:bool'"
+    " AS withheld, r.unfinished AS 'unfinished:bool', r.objective, r.baseline_joules, r.best_joules"
 #define RESULT_TABLES                                                                        \
     " FROM result r JOIN kernel k ON k.id = r.kernel_id JOIN target t ON t.id = r.target_id" \
     " JOIN variant v ON v.result_id = r.id AND v.rank = 0 WHERE r.owner IN (?1, -1)"
@@ -122,7 +122,7 @@ json_t *query_studies(const struct query *query, struct error *err)
         "SELECT s.id, k.name AS kernel, k.key, t.device, t.driver, s.problem AS 'problem:json',"
         " json_object('vendor', t.vendor, 'device', t.device, 'compute_units', t.compute_units,"
         "  'platform_version', t.platform_version, 'device_version', t.device_version, 'driver', t.driver)"
-        "  AS 'target:json', s.knobs AS 'knobs:json',"
+        "  AS 'target:json', s.knobs AS 'knobs:json', s.objective,"
         " (SELECT json_group_array(id) FROM result WHERE study_id = s.id AND owner = ?1) AS 'results:json',"
         " coalesce((SELECT job_id FROM result WHERE study_id = s.id AND owner = ?1),"
         "  (SELECT job_id FROM trial WHERE study_id = s.id ORDER BY id DESC LIMIT 1)) AS job"
@@ -140,7 +140,7 @@ json_t *query_trials(const struct query *query, struct error *err)
         query->store,
         "SELECT id, job_id AS job, config AS 'config:json', stage, outcome, ms, spread, runs, build_ms,"
         " limit_s, code, resources AS 'resources:json', detail, elapsed_s, ended_at,"
-        " imported AS 'imported:bool', bits"
+        " imported AS 'imported:bool', bits, joules"
         " FROM trial WHERE id > ?3 AND outcome <> 'running' AND study_id ="
         " (SELECT s.id FROM study s JOIN kernel k ON k.id = s.kernel_id WHERE k.owner = ?1 AND s.id = ?2)"
         " ORDER BY id",

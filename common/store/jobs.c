@@ -109,8 +109,9 @@ json_t *store_outdated_jobs(struct store *store, const struct target *target, co
         " AND (t.device = ?2 OR (NOT r.imported AND (t.driver, t.platform_version) <> (?6, ?7)))"
         " AND t.hash NOT IN (SELECT value FROM json_each(?4))"
         " AND NOT EXISTS (SELECT 1 FROM result n WHERE n.key = r.key AND n.owner = r.owner"
-        "  AND n.target_id = (SELECT id FROM target WHERE hash = ?5) AND n.problem = r.problem)"
-        " GROUP BY r.key, r.owner, r.problem, r.reads_parameters ORDER BY 1",
+        "  AND n.target_id = (SELECT id FROM target WHERE hash = ?5) AND n.problem = r.problem"
+        "  AND n.objective = r.objective)"
+        " GROUP BY r.key, r.owner, r.problem, r.reads_parameters, r.objective ORDER BY 1",
         "ssijsss", target->vendor, target->name, (int64_t)target->limits[LIMIT_COMPUTE_UNITS], present,
         target->hash.hex, target->driver_version, target->platform_version);
 }

@@ -282,6 +282,9 @@ static bool explain_miss(const struct wanted *wanted, json_t *answer, struct err
         " (SELECT 'tuned only for another problem, such as ' || problem FROM result r"
         "  WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET " AND shape = ?4),"
         " (SELECT 'the job''s arguments, launch sizes, tolerance or baseline changed since it was tuned'"
+        "  FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET
+        " AND objective = ifnull(?8, 'time')),"
+        " (SELECT 'tuned only for ' || objective || ', and not for ' || ifnull(?8, 'time')"
         "  FROM result r WHERE key = ?1 AND owner IN (?2, -1)" IN_TARGET "),"
         " (SELECT iif(t.device = ?6, 'the driver changed: tuned under ' || t.driver,"
         "  'tuned only on another device, such as ' || t.device)"
@@ -291,8 +294,9 @@ static bool explain_miss(const struct wanted *wanted, json_t *answer, struct err
         " (SELECT 'the source changed since it was tuned, or an included file or the options did'"
         "  FROM kernel k JOIN result r ON r.kernel_id = k.id WHERE k.name = ?5 AND r.owner IN (?2, -1)),"
         " 'this kernel has not been tuned')",
-        "sissssj", wanted->key, wanted->query->caller, wanted->target, wanted->shape,
-        json_get_text(wanted->json, "name"), json_get_text(wanted->json, "device"), wanted->problem);
+        "sissssjs", wanted->key, wanted->query->caller, wanted->target, wanted->shape,
+        json_get_text(wanted->json, "name"), json_get_text(wanted->json, "device"), wanted->problem,
+        json_get_text(wanted->json, "objective"));
     if (rows_next(&rows))
         json_object_set_new(answer, "reason", json_from_text(row_text(&rows, 0)));
     return rows_ok(&rows, err);

@@ -9,6 +9,7 @@
 /* One kernel, target and problem, as ?1 to ?3. */
 #define PLACE "kernel_id = ?1 AND target_id = ?2 AND problem = ?3"
 #define PLACE_VALUES(study) (study)->kernel_id, (study)->target_id, (study)->problem
+#define OBJECTIVE(study) objective_names[(study)->job->objective]
 
 static bool merge_job(struct store *store, struct imported_study *study, struct error *err)
 {
@@ -31,13 +32,13 @@ bool store_merge_study(struct store *store, struct imported_study *study, struct
     return store_add_kernel(store, study->submission.owner, job->key.hex, job->kernel, &study->kernel_id,
                             err) &&
            store_add_target(store, &study->target, &study->target_id, err) && merge_job(store, study, err) &&
-           sql_run(
-               store, err,
-               "INSERT INTO study (kernel_id, target_id, problem, fingerprint, knobs) VALUES (?, ?, ?, ?, ?)"
-               " ON CONFLICT DO UPDATE SET knobs = excluded.knobs"
-               " WHERE (length(excluded.knobs), excluded.knobs) > (length(knobs), knobs)"
-               " AND NOT EXISTS (SELECT 1 FROM task WHERE study_id = study.id)",
-               "iijsJ", PLACE_VALUES(study), fingerprint.hex, study->knobs) &&
+           sql_run(store, err,
+                   "INSERT INTO study (kernel_id, target_id, problem, fingerprint, knobs, objective)"
+                   " VALUES (?, ?, ?, ?, ?, ?)"
+                   " ON CONFLICT DO UPDATE SET knobs = excluded.knobs"
+                   " WHERE (length(excluded.knobs), excluded.knobs) > (length(knobs), knobs)"
+                   " AND NOT EXISTS (SELECT 1 FROM task WHERE study_id = study.id)",
+                   "iijsJs", PLACE_VALUES(study), fingerprint.hex, study->knobs, OBJECTIVE(study)) &&
            sql_int(store, &study->study_id, err, "SELECT id FROM study WHERE " PLACE " AND fingerprint = ?4",
                    "iijs", PLACE_VALUES(study), fingerprint.hex);
 }
@@ -51,8 +52,8 @@ static enum bits bits_in(const json_t *object)
 #define TRIAL_RANK(x) "(" x ".outcome = 'wrong', " x ".ended_at, " x ".outcome, ifnull(" x ".ms, 0))"
 #define TRIAL_FIELDS                                                                                    \
     "job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail, elapsed_s, " \
-    "ended_at, bits"
-#define TRIAL_VALUES "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16"
+    "ended_at, bits, joules"
+#define TRIAL_VALUES "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17"
 
 bool store_merge_trial(struct store *store, const struct imported_study *study, const json_t *trial,
                        int64_t *stored, struct error *err)
@@ -63,14 +64,14 @@ bool store_merge_trial(struct store *store, const struct imported_study *study, 
                  ") VALUES (?1, ?2, 1, " TRIAL_VALUES ")"
                  " ON CONFLICT DO UPDATE SET (" TRIAL_FIELDS ") = (" TRIAL_VALUES ")"
                  " WHERE imported AND " TRIAL_RANK("excluded") " > " TRIAL_RANK("trial"),
-                 "ijissddiddsjsdds", study->study_id, json_object_get(trial, "config"), study->job_id,
+                 "ijissddiddsjsddsd", study->study_id, json_object_get(trial, "config"), study->job_id,
                  json_get_text(trial, "stage"), json_get_text(trial, "outcome"),
                  json_get_number_or_nan(trial, "ms"), json_get_number_or_nan(trial, "spread"),
                  json_get_int(trial, "runs"), json_get_number_or_nan(trial, "build_ms"),
                  json_get_number_or_nan(trial, "limit_s"), json_get_text(trial, "code"),
                  json_is_object(resources) ? resources : NULL, json_get_text(trial, "detail"),
                  json_get_number(trial, "elapsed_s"), json_get_number(trial, "ended_at"),
-                 bits_name(bits_in(trial))))
+                 bits_name(bits_in(trial)), json_get_number_or_nan(trial, "joules")))
         return false;
     *stored += sqlite3_changes(store->db);
     return true;
@@ -83,7 +84,7 @@ static bool put_result(struct store *store, const struct imported_study *study, 
     struct buf binaries[RESULT_MAX_VARIANTS] = {0};
     struct result_row row = {
         .key = {study->submission.owner, study->job->key.hex, study->target_id, study->problem,
-                json_get_bool(result, "reads_parameters")},
+                json_get_bool(result, "reads_parameters"), study->job->objective},
         .shape = study->job->shape.hex,
         .kernel_id = study->kernel_id,
         .study_id = study->study_id,
@@ -102,6 +103,8 @@ static bool put_result(struct store *store, const struct imported_study *study, 
         .left_out = json_object_get(result, "left_out"),
         .ranged = json_object_get(result, "ranged"),
         .raced = json_object_get(result, "raced"),
+        .baseline_joules = json_get_number(result, "baseline_joules"),
+        .best_joules = json_get_number(result, "best_joules"),
     };
     for (size_t i = 0; i < row.variant_count; i++) {
         const json_t *variant = json_array_get(variants, i);
@@ -142,6 +145,14 @@ static bool was_wrong_here(struct store *store, const struct imported_study *stu
     return true;
 }
 
+/* In its objective, as the SQL below has it for a stored one. */
+static double gain_of(const struct imported_study *study, const json_t *result)
+{
+    if (study->job->objective == OBJECTIVE_ENERGY)
+        return json_get_number(result, "baseline_joules") / json_get_number(result, "best_joules");
+    return json_get_number(result, "baseline_ms") / json_get_number(result, "best_ms");
+}
+
 /* A local result of either kind keeps out both kinds, since one tuning decided on the two together. Speedups
  * compare better across hosts than times do, as each comes from an interleaved race. */
 static const char *choose_action(struct store *store, const struct imported_study *study,
@@ -149,17 +160,18 @@ static const char *choose_action(struct store *store, const struct imported_stud
 {
     AUTO_ROWS rows = sql_query(
         store,
-        "WITH here AS (SELECT *, reads_parameters = ?5 AS alike"
-        "  FROM result JOIN variant ON result_id = id AND rank = 0 WHERE " PLACE " AND owner = ?4)"
+        "WITH here AS (SELECT *, reads_parameters = ?5 AS alike,"
+        "  iif(objective = 'energy', baseline_joules / best_joules, baseline_ms / best_ms) AS gain"
+        "  FROM result JOIN variant ON result_id = id AND rank = 0 WHERE " PLACE " AND owner = ?4"
+        "  AND objective = ?10)"
         " SELECT CASE"
         "  WHEN NOT EXISTS (SELECT 1 FROM here WHERE alike OR NOT imported) THEN 0"
         "  WHEN NOT EXISTS (SELECT 1 FROM here WHERE NOT imported OR (alike AND"
-        "   (baseline_ms / best_ms, confirmed_at, config, shape) >= (?6, ?7, ?8, ?9))) THEN 1"
+        "   (gain, confirmed_at, config, shape) >= (?6, ?7, ?8, ?9))) THEN 1"
         "  WHEN EXISTS (SELECT 1 FROM here WHERE alike AND config = ?8 AND shape = ?9) THEN 2 ELSE 3 END",
-        "iijiiddjs", PLACE_VALUES(study), study->submission.owner,
-        (int64_t)json_get_bool(result, "reads_parameters"),
-        json_get_number(result, "baseline_ms") / json_get_number(result, "best_ms"),
-        json_get_number(result, "confirmed_at"), config, study->job->shape.hex);
+        "iijiiddjss", PLACE_VALUES(study), study->submission.owner,
+        (int64_t)json_get_bool(result, "reads_parameters"), gain_of(study, result),
+        json_get_number(result, "confirmed_at"), config, study->job->shape.hex, OBJECTIVE(study));
     static const char *const actions[] = {"added", "replaced", "unchanged", "kept"};
     const char *action = rows_next(&rows) ? actions[row_int(&rows, 0)] : NULL;
     return rows_ok(&rows, err) ? action : NULL;
@@ -190,8 +202,8 @@ json_t *store_standing_results(struct store *store, const struct imported_study 
     return sql_objects(store, err,
                        "SELECT id, job_id AS job, config AS 'config:json', shape"
                        " FROM result JOIN variant ON result_id = id AND rank = 0"
-                       " WHERE " PLACE " AND owner = ?4 ORDER BY reads_parameters",
-                       "iiji", PLACE_VALUES(study), study->submission.owner);
+                       " WHERE " PLACE " AND owner = ?4 AND objective = ?5 ORDER BY reads_parameters",
+                       "iijis", PLACE_VALUES(study), study->submission.owner, OBJECTIVE(study));
 }
 
 json_t *store_contenders(struct store *store, const struct imported_study *study, const char *shape,
@@ -212,8 +224,9 @@ bool store_set_race(struct store *store, const struct imported_study *study, con
     for (size_t i = 0; i < json_array_size(configs); i++)
         if (!sql_run(store, err,
                      "UPDATE contender SET race = ?5"
-                     " WHERE study_id IN (SELECT id FROM study WHERE " PLACE ") AND config = ?4",
-                     "iijji", PLACE_VALUES(study), json_array_get(configs, i), race))
+                     " WHERE study_id IN (SELECT id FROM study WHERE " PLACE
+                     " AND objective = ?6) AND config = ?4",
+                     "iijjis", PLACE_VALUES(study), json_array_get(configs, i), race, OBJECTIVE(study)))
             return false;
     return true;
 }

@@ -11,7 +11,10 @@
 #define VARIANT_3 ", 0 AS any_size"
 #define RESULT_3                                                                                     \
     ", 0 AS unfinished, 0 AS silent, '[]' AS ranged, 0 AS breadth, problem_scale(problem) AS scale," \
-    " " SQL_BASELINE_GLOBAL " AS global, '[]' AS left_out"
+    " " SQL_BASELINE_GLOBAL " AS global, '[]' AS left_out, 'time' AS objective,"                     \
+    " NULL AS baseline_joules, NULL AS best_joules"
+#define TRIAL_3 ", NULL AS joules"
+#define STUDY_3 ", 'time' AS objective"
 #define TABLES_3                                                              \
     "CREATE TEMP TABLE raced (id, result_id, watcher, class, rank, speedup);" \
     "CREATE TEMP TABLE withdrawal (owner, key, target_id, config, reason);"   \
@@ -23,9 +26,10 @@
 bool store_view_as_migrated(struct store *store, size_t version, struct error *err)
 {
     static const char *const scripts[] = {
-        [1] = VIEW("trial", ", NULL AS bits") VIEW("variant", VARIANT_2 VARIANT_3)
-            VIEW("result", RESULT_2 RESULT_3) TABLES_3,
-        [2] = VIEW("variant", VARIANT_3) VIEW("result", RESULT_3) TABLES_3,
+        [1] = VIEW("study", STUDY_3) VIEW("trial", ", NULL AS bits" TRIAL_3)
+            VIEW("variant", VARIANT_2 VARIANT_3) VIEW("result", RESULT_2 RESULT_3) TABLES_3,
+        [2] = VIEW("study", STUDY_3) VIEW("trial", TRIAL_3) VIEW("variant", VARIANT_3)
+            VIEW("result", RESULT_3) TABLES_3,
     };
     assert(version && version < COUNT(scripts));
     store->is_viewed = true;

@@ -6,9 +6,13 @@
 
 #include <assert.h>
 
-#define WHERE_KEY " WHERE owner = ? AND key = ? AND target_id = ? AND problem = ? AND reads_parameters = ?"
-#define KEY_TYPES "isiji"
-#define KEY_VALUES(k) (k)->owner, (k)->key, (k)->target_id, (k)->problem, (int64_t)(k)->reads_parameters
+#define WHERE_KEY                                                                                            \
+    " WHERE owner = ? AND key = ? AND target_id = ? AND problem = ? AND reads_parameters = ? AND objective " \
+    "= ?"
+#define KEY_TYPES "isijis"
+#define KEY_VALUES(k)                                                                   \
+    (k)->owner, (k)->key, (k)->target_id, (k)->problem, (int64_t)(k)->reads_parameters, \
+        objective_names[(k)->objective]
 
 void result_row_clear(struct result_row *result)
 {
@@ -72,18 +76,22 @@ static bool index_result(struct store *store, int64_t id, struct error *err)
 bool store_put_result(struct store *store, const struct result_row *result, struct error *err)
 {
     assert(result->variant_count && result->variant_count <= RESULT_MAX_VARIANTS);
+    /* A program that knows nothing of hone has not asked to trade its time for energy. */
+    bool is_drop_in = result->drop_in && result->key.objective == OBJECTIVE_TIME;
     if (!store_drop_result(store, &result->key, err) ||
         !sql_run(store, err,
-                 "INSERT INTO result (owner, key, target_id, problem, reads_parameters, shape, kernel_id,"
-                 " study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
-                 " bits, drop_in, tolerance, unfinished, silent, ranged, left_out, confirmed_at)"
-                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull(?, '[]'),"
-                 " ifnull(?, '[]'), " SQL_NOW ")",
-                 KEY_TYPES "sinnddddJsidiiJJ", KEY_VALUES(&result->key), result->shape, result->kernel_id,
+                 "INSERT INTO result (owner, key, target_id, problem, reads_parameters, objective, shape,"
+                 " kernel_id, study_id, job_id, baseline_ms, baseline_spread, best_ms, best_spread, changes,"
+                 " bits, drop_in, tolerance, unfinished, silent, ranged, left_out, baseline_joules,"
+                 " best_joules, confirmed_at)"
+                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ifnull(?, '[]'),"
+                 " ifnull(?, '[]'), nullif(?, 0), nullif(?, 0), " SQL_NOW ")",
+                 KEY_TYPES "sinnddddJsidiiJJdd", KEY_VALUES(&result->key), result->shape, result->kernel_id,
                  result->study_id, result->job_id, result->baseline_ms, result->baseline_spread,
                  result->best_ms, result->best_spread, result->changes, bits_name(result->bits),
-                 (int64_t)result->drop_in, result->tolerance, (int64_t)result->unfinished,
-                 (int64_t)result->is_silent, result->ranged, result->left_out))
+                 (int64_t)is_drop_in, result->tolerance, (int64_t)result->unfinished,
+                 (int64_t)result->is_silent, result->ranged, result->left_out, result->baseline_joules,
+                 result->best_joules))
         return false;
     int64_t id = sqlite3_last_insert_rowid(store->db);
     for (size_t rank = 0; rank < result->variant_count; rank++)

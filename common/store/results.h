@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/job/bits.h"
+#include "common/job/objective.h"
 #include "common/store/store.h"
 
 enum { RESULT_MAX_VARIANTS = 8 };
@@ -13,6 +14,7 @@ struct result_key {
     int64_t target_id;
     const json_t *problem;
     bool reads_parameters;
+    enum objective objective;
 };
 
 struct variant_row {
@@ -45,6 +47,7 @@ struct result_row {
     json_t *left_out; /* the names of the buffers that differ between the baseline's runs; may be NULL */
     json_t *ranged;   /* the positions of the arguments in its size classes; may be NULL */
     json_t *raced;    /* [{"class", "rank", "speedup"}] from its final race; may be NULL */
+    double baseline_joules, best_joules; /* of a launch; 0 unless the objective is energy */
 };
 /* Frees its JSON, and the variants' JSON and sources. */
 void result_row_clear(struct result_row *result);

@@ -56,12 +56,13 @@ static bool read_version(struct store *store, size_t *out, struct error *err)
     return true;
 }
 
-/* In one transaction, so that a reader sees the old schema or the newest. */
+/* In one transaction, so that a reader sees the old schema or the newest. Foreign keys must be off,
+ * or replacing a table would delete the rows that refer to it. */
 static bool migrate(struct store *store, size_t version, struct error *err)
 {
     if (version == COUNT(migrations))
         return true;
-    if (!sql_script(store, "BEGIN IMMEDIATE", err))
+    if (!sql_script(store, "PRAGMA foreign_keys = OFF; BEGIN IMMEDIATE", err))
         return false;
     for (size_t i = version; i < COUNT(migrations); i++)
         if (!sql_script(store, migrations[i], err))
@@ -105,13 +106,12 @@ struct store *store_open_writer(const char *path, struct error *err)
     /* Large pages, since a lookup reads its binaries a page at a time; the cache would keep its number of
      * pages, and so grow with them. FULL, since a trial's start must be on disk before it can take the
      * machine down. */
-    bool ready =
-        sql_script(store,
-                   "PRAGMA page_size = 16384; PRAGMA cache_size = -2048;"
-                   "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
-                   "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
-                   err) &&
-        migrate(store, version, err);
+    bool ready = sql_script(store,
+                            "PRAGMA page_size = 16384; PRAGMA cache_size = -2048;"
+                            "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
+                            "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL",
+                            err) &&
+                 migrate(store, version, err) && sql_script(store, "PRAGMA foreign_keys = ON", err);
     return ready ? TAKE(store) : NULL;
 }
 

@@ -45,12 +45,13 @@ bool store_set_unroll_hint(struct store *store, int64_t target_id, const char *h
 bool store_add_study(struct store *store, const struct study *study, const json_t *knobs, int64_t *id,
                      struct error *err)
 {
-    return sql_run(
-               store, err,
-               "INSERT INTO study (kernel_id, target_id, problem, fingerprint, knobs) VALUES (?, ?, ?, ?, ?)"
-               " ON CONFLICT (kernel_id, target_id, problem, fingerprint)"
-               " DO UPDATE SET knobs = excluded.knobs",
-               "iijsJ", study->kernel_id, study->target_id, study->problem, study->fingerprint, knobs) &&
+    return sql_run(store, err,
+                   "INSERT INTO study (kernel_id, target_id, problem, fingerprint, knobs, objective)"
+                   " VALUES (?, ?, ?, ?, ?, ?)"
+                   " ON CONFLICT (kernel_id, target_id, problem, fingerprint)"
+                   " DO UPDATE SET knobs = excluded.knobs",
+                   "iijsJs", study->kernel_id, study->target_id, study->problem, study->fingerprint, knobs,
+                   objective_names[study->objective]) &&
            sql_int(store, id, err,
                    "SELECT id FROM study"
                    " WHERE kernel_id = ? AND target_id = ? AND problem = ? AND fingerprint = ?",
@@ -59,19 +60,21 @@ bool store_add_study(struct store *store, const struct study *study, const json_
 
 bool store_put_trial(struct store *store, const struct trial_row *trial, struct error *err)
 {
-    return sql_run(store, err,
-                   "INSERT INTO trial (study_id, job_id, config, stage, outcome, ms, spread, runs, build_ms,"
-                   " limit_s, code, resources, detail, elapsed_s, bits, attempts, ended_at)"
-                   " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?5 = 'running', " SQL_NOW ")"
-                   " ON CONFLICT (study_id, config) DO UPDATE SET"
-                   " (job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail,"
-                   " elapsed_s, bits, ended_at)"
-                   " = (?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, excluded.ended_at),"
-                   " imported = 0, attempts = (attempts + 1) * excluded.attempts",
-                   "injssddiddsjsds", trial->study_id, trial->job_id, trial->config,
-                   trial->confirming ? "confirm" : "search", outcome_names[trial->outcome], trial->ms,
-                   trial->spread, (int64_t)trial->runs, trial->build_ms, trial->limit_s, trial->code,
-                   trial->resources, trial->detail, trial->elapsed_s, bits_name(trial->bits));
+    return sql_run(
+        store, err,
+        "INSERT INTO trial (study_id, job_id, config, stage, outcome, ms, spread, runs, build_ms,"
+        " limit_s, code, resources, detail, elapsed_s, bits, joules, attempts, ended_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?5 = 'running', " SQL_NOW ")"
+        " ON CONFLICT (study_id, config) DO UPDATE SET"
+        " (job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail,"
+        " elapsed_s, bits, joules, ended_at)"
+        " = (?2, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, excluded.joules,"
+        " excluded.ended_at),"
+        " imported = 0, attempts = (attempts + 1) * excluded.attempts",
+        "injssddiddsjsdsd", trial->study_id, trial->job_id, trial->config,
+        trial->confirming ? "confirm" : "search", outcome_names[trial->outcome], trial->ms, trial->spread,
+        (int64_t)trial->runs, trial->build_ms, trial->limit_s, trial->code, trial->resources, trial->detail,
+        trial->elapsed_s, bits_name(trial->bits), trial->joules);
 }
 
 bool store_drop_running(struct store *store, int64_t study_id, const json_t *config, struct error *err)
@@ -86,7 +89,8 @@ bool store_each_trial(struct store *store, int64_t study_id, visit_trial *visit,
     AUTO_ROWS rows = sql_query(
         store,
         "SELECT job_id, config, stage = 'confirm', outcome, attempts, runs, ms, spread, build_ms, limit_s,"
-        " elapsed_s, code, detail, resources, imported, bits FROM trial WHERE study_id = ? ORDER BY id",
+        " elapsed_s, code, detail, resources, imported, bits, ifnull(joules, 0)"
+        " FROM trial WHERE study_id = ? ORDER BY id",
         "i", study_id);
     while (rows_next(&rows)) {
         AUTO_JSON *config = row_json(&rows, 1), *resources = row_json(&rows, 13);
@@ -106,7 +110,8 @@ bool store_each_trial(struct store *store, int64_t study_id, visit_trial *visit,
                                            .detail = row_text(&rows, 12),
                                            .resources = json_is_null(resources) ? NULL : resources,
                                            .imported = row_int(&rows, 14),
-                                           .bits = bits_from_name(row_text(&rows, 15))});
+                                           .bits = bits_from_name(row_text(&rows, 15)),
+                                           .joules = row_number(&rows, 16)});
     }
     return rows_ok(&rows, err);
 }

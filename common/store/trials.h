@@ -29,6 +29,7 @@ struct study {
     int64_t kernel_id, target_id;
     const json_t *problem;
     const char *fingerprint;
+    enum objective objective; /* which the fingerprint covers */
 };
 
 struct trial_row {
@@ -42,6 +43,7 @@ struct trial_row {
     const json_t *resources;
     bool imported; /* measured on another host; only ever read */
     enum bits bits;
+    double joules; /* of a launch; 0 where it was not measured */
 };
 
 bool store_add_target(struct store *store, const struct target *target, int64_t *id, struct error *err);

@@ -81,9 +81,9 @@ bool store_find_unexamined(struct store *store, const struct result_key *key, in
 {
     return sql_int(store, id, err,
                    "SELECT id FROM result WHERE owner = ? AND key = ? AND target_id = ? AND problem = ?"
-                   " AND reads_parameters = ? AND unexamined",
-                   "isiji", key->owner, key->key, key->target_id, key->problem,
-                   (int64_t)key->reads_parameters);
+                   " AND reads_parameters = ? AND objective = ? AND unexamined",
+                   "isijis", key->owner, key->key, key->target_id, key->problem,
+                   (int64_t)key->reads_parameters, objective_names[key->objective]);
 }
 
 bool store_set_obstacle(struct store *store, const json_t *ids, const struct error *obstacle,

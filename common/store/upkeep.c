@@ -44,11 +44,12 @@ bool store_forget(struct store *store, const struct selection *selection, int64_
         return FAIL(err, ERR_FAILED, "job %lld is still tuning that kernel: cancel it first",
                     (long long)busy);
     if (!forget_reports(store, selection, err) ||
-        !sql_run(store, err,
-                 "DELETE FROM study WHERE kernel_id IN " OWN_KERNELS
-                 " AND (?2 IS NULL OR (kernel_id, target_id, problem)"
-                 " IN (SELECT kernel_id, target_id, problem FROM result WHERE id = ?2 AND owner = ?1))",
-                 SELECTION) ||
+        !sql_run(
+            store, err,
+            "DELETE FROM study WHERE kernel_id IN " OWN_KERNELS
+            " AND (?2 IS NULL OR (kernel_id, target_id, problem, objective)"
+            " IN (SELECT kernel_id, target_id, problem, objective FROM result WHERE id = ?2 AND owner = ?1))",
+            SELECTION) ||
         !sql_run(store, err,
                  "DELETE FROM result WHERE owner = ?1 AND (?2 IS NULL OR id = ?2)"
                  " AND kernel_id IN " SELECTED_KERNELS,
@@ -113,7 +114,7 @@ bool store_publish(struct store *store, int64_t result_id, int64_t *copy_id, str
 #define COPIED                                                                                            \
     "key, target_id, problem, reads_parameters, shape, kernel_id, baseline_ms, baseline_spread, best_ms," \
     " best_spread, changes, confirmed_at, imported, bits, drop_in, tolerance, unexamined, withheld,"      \
-    " unfinished, silent, ranged, left_out, global, breadth"
+    " unfinished, silent, ranged, left_out, global, breadth, objective, baseline_joules, best_joules"
     int64_t job_id;
     if (!publish_job(store, result_id, &job_id, err) ||
         !sql_run(store, err,

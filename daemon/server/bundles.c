@@ -34,6 +34,8 @@ static bool check_trial(const json_t *trial, struct error *err)
     enum outcome outcome = outcome_from_name(json_get_text(trial, "outcome"));
     if (outcome == OUTCOME_RUNNING || !(str_eq(stage, "search") || str_eq(stage, "confirm")))
         return FAIL(err, ERR_USAGE, "unknown outcome or stage");
+    if (json_get_number(trial, "joules") < 0)
+        return FAIL(err, ERR_USAGE, "joules must be above zero");
     return outcome == OUTCOME_DUPLICATE || (outcome == OUTCOME_OK) == (json_get_number(trial, "ms") > 0) ||
            FAIL(err, ERR_USAGE, "a trial has a time above zero if it is ok, and none if it failed");
 }
@@ -159,6 +161,16 @@ static bool check_ranking(const json_t *result, const struct job *job, struct er
     return true;
 }
 
+static bool check_joules(const json_t *result, const struct job *job, struct error *err)
+{
+    double baseline = json_get_number(result, "baseline_joules"),
+           best = json_get_number(result, "best_joules");
+    if (job->objective == OBJECTIVE_TIME)
+        return (!baseline && !best) || FAIL(err, ERR_USAGE, "a result for time has no joules");
+    return (baseline > 0 && best > 0 && isnormal(baseline / best) && json_object_get(result, "drop_in")) ||
+           FAIL(err, ERR_USAGE, "a result for energy needs joules above zero, and \"drop_in\"");
+}
+
 /* The bundle's own keys are never stored. They show that its variants were made from this very job. */
 static bool add_study(struct bundle_contents *contents, const json_t *study, const struct submission *sent,
                       const struct job *job, struct error *err)
@@ -175,7 +187,8 @@ static bool add_study(struct bundle_contents *contents, const json_t *study, con
     if (!matches)
         return FAIL(err, ERR_USAGE, "its job is not the one that was tuned: " CHANGED);
     for (size_t i = 0; i < json_array_size(bundled.results); i++)
-        if (!check_ranking(json_array_get(bundled.results, i), job, err))
+        if (!check_ranking(json_array_get(bundled.results, i), job, err) ||
+            !check_joules(json_array_get(bundled.results, i), job, err))
             return FAIL_AT(err, "results[%zu]", i);
     if (!job_validate_problem(job, bundled.imported.problem, err))
         return false;

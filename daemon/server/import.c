@@ -90,8 +90,8 @@ static bool queue_races(struct import *import, struct error *err)
     AUTO_JSON *seen = json_object();
     for (size_t i = 0; i < import->contents.study_count; i++) {
         const struct imported_study *imported = &import->contents.studies[i].imported;
-        AUTO(free) char *place = str_format("%s %s %s", imported->job->key.hex, imported->target.hash.hex,
-                                            hash_json(imported->problem).hex);
+        AUTO(free) char *place = str_format("%s %s %s %d", imported->job->key.hex, imported->target.hash.hex,
+                                            hash_json(imported->problem).hex, imported->job->objective);
         if (json_object_get(seen, place))
             continue;
         json_object_set_new(seen, place, json_true());

@@ -203,7 +203,8 @@ bool task_recall(struct task *task, struct error *err)
     if (task->choices->check)
         return true;
     struct hash fingerprint = job_fingerprint(task->job, task->data_hashes);
-    struct study study = {task->kernel_id, task->target_id, task->problem, fingerprint.hex};
+    struct study study = {task->kernel_id, task->target_id, task->problem, fingerprint.hex,
+                          task->job->objective};
     AUTO_JSON *knobs = knobs_describe(task->knobs);
     struct result_key key = task_result_key(task, false);
     json_decref(task->builds.withdrawn);

@@ -52,6 +52,6 @@ void task_clear(struct task *task);
 
 static inline struct result_key task_result_key(const struct task *task, bool reads_parameters)
 {
-    return (struct result_key){task->owner, task->job->key.hex, task->target_id, task->problem,
-                               reads_parameters};
+    return (struct result_key){task->owner,   task->job->key.hex, task->target_id,
+                               task->problem, reads_parameters,   task->job->objective};
 }

@@ -42,6 +42,10 @@ json_t *runner_setup(struct device *device, const struct message *request, struc
     benches.job = job_from_json(json_get_text(in, "name"), json_object_get(in, "job"), NULL, err);
     if (!benches.job)
         return NULL;
+    if (benches.job->objective == OBJECTIVE_ENERGY) {
+        error_set(err, ERR_DEVICE, "%s has no energy counter that hone can read", device->target.name);
+        return NULL;
+    }
     benches.count = benches.job->sample_count;
     for (size_t i = 0; i < benches.count; i++) {
         struct bench *bench = &benches.list[i];

@@ -121,9 +121,10 @@ static json_t *pack_results(struct packer *packer, const json_t *ids, struct err
                 show_member(result, "id"), show_member(result, "kernel"));
             continue;
         }
-        json_t *packed = MEMBERS(result, "reads_parameters", "shape", "baseline_ms", "baseline_spread",
-                                 "best_ms", "best_spread", "confirmed_at", "changes", "variants", "bits",
-                                 "unfinished", "silent", "ranged", "left_out", "raced");
+        json_t *packed =
+            MEMBERS(result, "reads_parameters", "shape", "baseline_ms", "baseline_spread", "best_ms",
+                    "best_spread", "confirmed_at", "changes", "variants", "bits", "unfinished", "silent",
+                    "ranged", "left_out", "raced", "baseline_joules", "best_joules");
         /* Without these, the importer examines it. */
         if (!json_get_bool(result, "unexamined"))
             json_object_update_new(packed, MEMBERS(result, "drop_in", "tolerance"));
@@ -153,7 +154,7 @@ static json_t *pack_trials(const struct packer *packer, const json_t *trials, co
         if (packer->flags & EXPORT_TRIALS || is_served(trial, results))
             json_array_append_new(packed, MEMBERS(trial, "config", "stage", "outcome", "ms", "spread", "runs",
                                                   "build_ms", "limit_s", "code", "resources", "detail",
-                                                  "elapsed_s", "ended_at", "bits"));
+                                                  "elapsed_s", "ended_at", "bits", "joules"));
     }
     return packed;
 }

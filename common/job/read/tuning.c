@@ -1,5 +1,5 @@
-/* How to tune: `unroll`, `specialize`, `restructure`, `visible`, `tolerance`, `captured`, `budget` and
- * `timeout`. */
+/* How to tune: `unroll`, `specialize`, `restructure`, `visible`, `tolerance`, `captured`, `objective`,
+ * `budget` and `timeout`. */
 #include "common/job/read/reader.h"
 
 #include <math.h>
@@ -202,6 +202,17 @@ static bool read_limits(struct reader *reader, json_t *document)
            read_amount(reader, document, "timeout", "run", false, &job->run_timeout);
 }
 
+const char *const objective_names[] = {[OBJECTIVE_TIME] = "time", [OBJECTIVE_ENERGY] = "energy"};
+
+static bool read_objective(struct reader *reader, const json_t *json)
+{
+    size_t index = OBJECTIVE_TIME;
+    if (json && !read_word(reader, json, "objective", "objective", objective_names, &index))
+        return false;
+    reader->job->objective = index;
+    return true;
+}
+
 bool read_tuning(struct reader *reader, json_t *document)
 {
     const json_t *captured = json_object_get(document, "captured");
@@ -210,5 +221,5 @@ bool read_tuning(struct reader *reader, json_t *document)
            read_restructure(reader, json_object_get(document, "restructure")) &&
            read_visible(reader, json_object_get(document, "visible")) && read_tolerance(reader, document) &&
            (!captured || read_bool(reader, captured, "captured", &reader->job->captured)) &&
-           read_limits(reader, document);
+           read_objective(reader, json_object_get(document, "objective")) && read_limits(reader, document);
 }
