@@ -1,6 +1,7 @@
 /* What several commands do with their operands and options. */
 #include "client/cli/cli.h"
 
+#include "client/cli/terminal.h"
 #include "common/base/clock.h"
 
 json_t *cli_call(struct invocation *invocation, const char *method, json_t *parameters, bool start,
@@ -60,6 +61,29 @@ json_t *cli_problems(const struct invocation *invocation, const struct job *job,
         json_array_add_once(problems, problem);
     }
     return TAKE(problems);
+}
+
+json_t *cli_settings(const struct invocation *invocation, const struct job *job, struct error *err)
+{
+    const json_t *options = invocation->options;
+    AUTO_JSON *problems = cli_problems(invocation, job, err);
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        if (!job_validate_problem(job, json_array_get(problems, i), err))
+            return NULL;
+    if (!problems)
+        return NULL;
+    return JSON("{s:O, s:O*, s:O*, s:O*, s:O*, s:O*}", "problems", problems, "device",
+                json_object_get(options, "device"), "seconds", json_object_get(options, "budget"), "trials",
+                json_object_get(options, "trials"), "strategy", json_object_get(options, "strategy"), "seed",
+                json_object_get(options, "seed"));
+}
+
+struct job *cli_open_job(const char *path, struct error *err)
+{
+    struct job *job = job_open(path, err);
+    for (size_t i = 0; job && i < json_array_size(job->notes); i++)
+        say(stderr, "hone: note: %s: %s\n", path, show_value(json_array_get(job->notes, i)));
+    return job;
 }
 
 json_t *cli_selection(const char *word, struct error *err)

@@ -18,39 +18,89 @@ static bool read_configs(const char *path, json_t *settings, struct error *err)
 
 static json_t *make_settings(const struct invocation *invocation, const struct job *job, struct error *err)
 {
-    const json_t *options = invocation->options;
-    AUTO_JSON *problems = cli_problems(invocation, job, err);
-    for (size_t i = 0; i < json_array_size(problems); i++)
-        if (!job_validate_problem(job, json_array_get(problems, i), err))
-            return NULL;
-    if (!problems)
+    AUTO_JSON *settings = cli_settings(invocation, job, err);
+    if (!settings)
         return NULL;
-    AUTO_JSON *settings =
-        JSON("{s:O, s:O*, s:O*, s:O*, s:O*, s:O*}", "problems", problems, "device",
-             json_object_get(options, "device"), "seconds", json_object_get(options, "budget"), "trials",
-             json_object_get(options, "trials"), "strategy", json_object_get(options, "strategy"), "seed",
-             json_object_get(options, "seed"));
-    json_object_update_new(settings, JSON("{s:O*}", "refit", json_object_get(options, "refit")));
-    const char *configs = json_get_text(options, "configs");
+    json_object_update_new(settings, JSON("{s:O*}", "refit", json_object_get(invocation->options, "refit")));
+    const char *configs = json_get_text(invocation->options, "configs");
     return !configs || read_configs(configs, settings, err) ? TAKE(settings) : NULL;
 }
 
-static json_t *carry_out(struct invocation *invocation, const struct job *job, json_t *settings,
-                         struct error *err)
+/* A job file, read and ready to be submitted. */
+struct job_file {
+    struct job *job;
+    json_t *settings;
+};
+
+struct job_files {
+    struct job_file *list;
+    size_t count;
+};
+
+static void job_files_clear(struct job_files *files)
 {
-    AUTO(free) char *folder = path_folder(invocation->operands[0]);
-    return progress_submit(invocation, &(struct outgoing){job, folder, settings},
-                           json_get_bool(invocation->options, "detach"), err);
+    for (size_t i = 0; i < files->count; i++) {
+        job_free(files->list[i].job);
+        json_decref(files->list[i].settings);
+    }
+    free(files->list);
 }
 
-static json_t *carry_out_shard(struct invocation *invocation, const struct job *job, json_t *settings,
-                               struct error *err)
+static bool open_all(const struct invocation *invocation, bool check, struct job_files *files,
+                     struct error *err)
+{
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        struct job_file *file = &PUSH(files->list, files->count);
+        if (!(file->job = cli_open_job(invocation->operands[i], err)) ||
+            !(file->settings = make_settings(invocation, file->job, err)))
+            return false;
+        if (check)
+            json_object_update_new(file->settings, JSON("{s:b, s:s}", "check", true, "cause", "check"));
+    }
+    return true;
+}
+
+static json_t *carry_out(struct invocation *invocation, const struct job_file *file, struct error *err)
+{
+    const struct job *job = file->job;
+    AUTO(free) char *folder = path_folder(job->name);
+    json_t *output = progress_submit(invocation, &(struct outgoing){job, folder, file->settings},
+                                     json_get_bool(invocation->options, "detach"), err);
+    if (output && json_get_bool(file->settings, "check"))
+        json_object_update_new(output, JSON("{s:s, s:s}", "key", job->key.hex, "shape", job->shape.hex));
+    return output;
+}
+
+static json_t *carry_out_shard(struct invocation *invocation, const struct job_file *file, struct error *err)
 {
     struct shard shard;
     if (!shard_start(&shard, invocation, err))
         return NULL;
-    json_object_update_new(settings, JSON("{s:I, s:I}", "shard", shard.number, "shards", shard.count));
-    return shard_finish(&shard, invocation, carry_out(invocation, job, settings, err), err);
+    json_object_update_new(file->settings, JSON("{s:I, s:I}", "shard", shard.number, "shards", shard.count));
+    return shard_finish(&shard, invocation, carry_out(invocation, file, err), err);
+}
+
+/* One after another. A job that fails does not cost the others their tuning, but Ctrl-C ends them all. */
+static json_t *carry_out_all(struct invocation *invocation, const struct job_files *files)
+{
+    json_t *jobs = json_array(), *results = json_array();
+    bool goes_on = true;
+    for (size_t i = 0; goes_on && i < files->count; i++) {
+        struct error err;
+        json_t *output = carry_out(invocation, &files->list[i], &err);
+        if (!output) {
+            say(stderr, "hone: %s\n", err.message);
+            invocation->exit_status = error_exit_status(err.code);
+            output =
+                JSON("{s:[], s:s, s:s}", "results", "error", error_name(err.code), "message", err.message);
+        }
+        json_object_set_new(output, "file", json_from_text(files->list[i].job->name));
+        json_array_extend(results, json_object_get(output, "results"));
+        json_array_append_new(jobs, output);
+        const char *error = json_get_text(output, "error");
+        goes_on = !str_eq(error, error_name(ERR_CANCELLED)) && !str_eq(error, error_name(ERR_NO_DAEMON));
+    }
+    return JSON("{s:o, s:o}", "jobs", jobs, "results", results);
 }
 
 static json_t *submit(struct invocation *invocation, bool check, struct error *err)
@@ -60,18 +110,16 @@ static json_t *submit(struct invocation *invocation, bool check, struct error *e
         error_set(err, ERR_USAGE, "--output goes with --shard; otherwise `hone export` writes a bundle");
         return NULL;
     }
-    AUTO(job_free) struct job *job = job_open(invocation->operands[0], err);
-    AUTO_JSON *settings = job ? make_settings(invocation, job, err) : NULL;
-    if (!settings)
+    if (sharded && invocation->operand_count > 1) {
+        error_set(err, ERR_USAGE, "--shard is for one job");
         return NULL;
-    for (size_t i = 0; i < json_array_size(job->notes); i++)
-        say(stderr, "hone: note: %s: %s\n", job->name, show_value(json_array_get(job->notes, i)));
-    if (check)
-        json_object_update_new(settings, JSON("{s:b, s:s}", "check", true, "cause", "check"));
-    json_t *output = (sharded ? carry_out_shard : carry_out)(invocation, job, settings, err);
-    if (output && check)
-        json_object_update_new(output, JSON("{s:s, s:s}", "key", job->key.hex, "shape", job->shape.hex));
-    return output;
+    }
+    SCOPED(job_files_clear) struct job_files files = {0};
+    if (!open_all(invocation, check, &files, err))
+        return NULL;
+    if (files.count > 1)
+        return carry_out_all(invocation, &files);
+    return (sharded ? carry_out_shard : carry_out)(invocation, files.list, err);
 }
 
 static json_t *run_tune(struct invocation *invocation, struct error *err)
@@ -115,11 +163,19 @@ static void print_trials(const json_t *result)
     say(stdout, "; %s\n", show_member(result, "stopped"));
 }
 
-void summary_print(const json_t *output)
+static void print_queued(const json_t *output)
 {
     if (json_get_bool(output, "detached"))
         say(stdout, "Job %s is queued: `hone watch %s` follows it\n", show_member(output, "job"),
             show_member(output, "job"));
+}
+
+void summary_print(const json_t *output)
+{
+    const json_t *jobs = json_object_get(output, "jobs");
+    print_queued(output);
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        print_queued(json_array_get(jobs, i));
     const json_t *results = json_object_get(output, "results");
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i), *changes = json_object_get(result, "changes");
@@ -139,14 +195,27 @@ void summary_print(const json_t *output)
         output_print(json_object_get(output, "bundle"));
 }
 
+static void print_space(const json_t *result)
+{
+    double size = json_get_number(result, "space"), own = json_get_number(result, "parameter_space");
+    if (json_get_bool(result, "space_exact"))
+        say(stdout, "  space     %.0f configs", size);
+    else if (json_get_bool(result, "space_at_least"))
+        say(stdout, "  space     at least %.6g configs", size);
+    else
+        say(stdout, "  space     about %.2g configs", size);
+    if (own > 1 && own != size)
+        say(stdout, " with hone's own knobs; the job's parameters alone make %.0f", own);
+    puts("\n");
+}
+
 static void print_check(const json_t *output)
 {
     const json_t *results = json_object_get(output, "results");
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i), *knobs = json_object_get(result, "knobs");
         print_heading(result, !i);
-        say(stdout, "  space     %s%.*g configs\n\n", json_get_bool(result, "space_exact") ? "" : "about ",
-            json_get_bool(result, "space_exact") ? 16 : 2, json_get_number(result, "space"));
+        print_space(result);
         struct table table = {0};
         table_start(&table, "KNOB\tBASELINE\tVALUES");
         for (size_t k = 0; k < json_array_size(knobs); k++) {
@@ -175,9 +244,9 @@ static const struct option tune_options[] = {
 const struct command tune_command = {
     .name = "tune",
     .summary = "Find a kernel's fastest config, and store it",
-    .operands = "JOB",
+    .operands = "JOB...",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = SIZE_MAX,
     .shared_options = "device budget trials problem detach",
     .own_options = tune_options,
     .run = run_tune,
@@ -187,9 +256,9 @@ const struct command tune_command = {
 const struct command check_command = {
     .name = "check",
     .summary = "Validate a job, run its baseline and list its knobs",
-    .operands = "JOB",
+    .operands = "JOB...",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = SIZE_MAX,
     .shared_options = "device problem",
     .run = run_check,
     .print = print_check,

@@ -11,6 +11,7 @@ enum {
     SURVEY_ROWS = 2048,
     SURVEY_STEPS = 16384, /* for each knob */
     SPREAD_STEPS = 32768, /* for each knob */
+    LEAST_HITS = 4,       /* among the prefixes tried, for an estimate to rest on */
     WALK_STEPS = 16,
     REPAIR_TRIES = 6,
 };
@@ -87,7 +88,7 @@ static void take_rows(struct part *part, struct configs *rows)
     configs_clear(rows);
 }
 
-/* Returns the estimated steps to list the part. */
+/* Returns the estimated steps to list the part, as far as it has an estimate. */
 static double survey(struct part *part, const choice *baseline, choice *config, struct rng *rng)
 {
     choice row[SPACE_MAX_KNOBS] = {0};
@@ -95,7 +96,7 @@ static double survey(struct part *part, const choice *baseline, choice *config, 
     configs_add(&prefixes, row);
     double work = 0;
     part->size = 1;
-    part->listed = true;
+    part->listed = part->has_estimate = true;
     for (size_t depth = 0; depth < part->width; depth++) {
         size_t knob = part->knobs[depth], values = part->axes[knob].count;
         size_t total = prefixes.count * values, tried = 0;
@@ -113,9 +114,10 @@ static double survey(struct part *part, const choice *baseline, choice *config, 
             }
         }
         double scale = part->size * (double)values / (double)MAX(tried, 1);
-        work += scale * steps;
+        work += part->has_estimate ? scale * steps : 0;
         part->size = MAX(1, scale * MAX(0.5, (double)longer.count));
         part->listed &= tried == total;
+        part->has_estimate &= part->listed || longer.count >= LEAST_HITS;
 
         /* The baseline keeps the population alive, however little is valid. */
         get_row(part, baseline, depth + 1, row);
@@ -202,6 +204,8 @@ void part_build(struct part *part, const choice *baseline, size_t knob_count, st
     struct rng rng = {part->knobs[0]};
     arrange(part);
     double work = survey(part, baseline, config, &rng);
+    if (!part->has_estimate)
+        part->size = 1;
     /* The estimates are rough, so a part that is near a limit gets its chance. */
     if (!part->listed && work < 2 * allowance->steps &&
         part->size * (double)part->width < 2 * allowance->cells)

@@ -21,6 +21,7 @@ struct part {
     choice *rows; /* every valid setting if `listed`, otherwise a sample; never empty */
     size_t row_count;
     bool listed;
+    bool has_estimate; /* if neither, `size` is only how many were found */
     double size;
 };
 

@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <float.h>
+#include <math.h>
 
 /* For all parts together. */
 static const struct allowance LISTING = {.steps = 24e6, .cells = 8e6};
@@ -75,8 +76,9 @@ static void divide(struct space *space, const struct rule *rules, size_t rule_co
     }
 }
 
-struct space *space_new(const struct axis *axes, size_t knob_count, const struct rule *rules,
-                        size_t rule_count)
+/* The knobs from `varying` on stay at their baseline. */
+static struct space *make_space(const struct axis *axes, size_t knob_count, size_t varying,
+                                const struct rule *rules, size_t rule_count)
 {
     assert(knob_count <= SPACE_MAX_KNOBS);
     struct space *space = NEW(struct space);
@@ -89,6 +91,7 @@ struct space *space_new(const struct axis *axes, size_t knob_count, const struct
         struct axis axis = axes[knob];
         assert(axis.baseline < axis.count && axis.count <= SPACE_MAX_VALUES);
         axis.values = arena_own(&space->arena, mem_dup(axis.values, axis.count * sizeof *axis.values));
+        axis.count = knob < varying ? axis.count : 1;
         space->axes[knob] = axis;
         space->baseline[knob] = axis.baseline;
         space->sparse_count += axis.sparse && axis.count > 1;
@@ -103,6 +106,26 @@ struct space *space_new(const struct axis *axes, size_t knob_count, const struct
         space->listed = fits ? space->listed * part->row_count : 0;
     }
     return space;
+}
+
+struct space *space_new(const struct axis *axes, size_t knob_count, const struct rule *rules,
+                        size_t rule_count)
+{
+    return make_space(axes, knob_count, knob_count, rules, rule_count);
+}
+
+double space_count_first(const struct space *space, size_t knob_count)
+{
+    AUTO(free) struct rule *rules = NULL;
+    size_t rule_count = 0;
+    for (const struct part *part = space->parts; part < space->parts + space->part_count; part++)
+        for (size_t i = 0; i < part->rule_count; i++)
+            PUSH(rules, rule_count) = part->rules[i];
+    AUTO(space_free) struct space *narrow =
+        make_space(space->axes, space->knob_count, knob_count, rules, rule_count);
+    bool exact;
+    double size = space_size(narrow, &exact);
+    return exact ? size : NAN;
 }
 
 void space_free(struct space *space)
@@ -144,6 +167,14 @@ double space_size(const struct space *space, bool *exact)
     if (exact)
         *exact = listed && size <= 0x1p53; /* beyond which a double rounds */
     return MIN(size, DBL_MAX);
+}
+
+bool space_size_is_least(const struct space *space)
+{
+    for (size_t i = 0; i < space->part_count; i++)
+        if (!space->parts[i].listed && !space->parts[i].has_estimate)
+            return true;
+    return false;
 }
 
 size_t space_knob_count(const struct space *space)

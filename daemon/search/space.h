@@ -42,6 +42,10 @@ DEFINE_AUTO(struct space *, space_free)
 bool space_holds(const struct space *space, const choice *config);
 /* The number of valid configs: a count if `*exact`, otherwise an estimate. */
 double space_size(const struct space *space, bool *exact);
+/* Whether valid configs are too rare for an estimate, so that the size is only of those that were found. */
+bool space_size_is_least(const struct space *space);
+/* How many valid configs change none but the first knobs; NAN if too many to count. As slow as space_new. */
+double space_count_first(const struct space *space, size_t knob_count);
 
 size_t space_knob_count(const struct space *space);
 const struct axis *space_axis(const struct space *space, size_t knob);

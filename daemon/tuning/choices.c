@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/job/launch.h"
+#include "daemon/tuning/foreign.h"
 
 static bool read_strategy(const char *name, enum strategy *out, struct error *err)
 {
@@ -34,11 +35,12 @@ bool choices_read(const json_t *settings, const struct job *job, struct choices 
     int only = 0, urgent = 0, check = 0, shard = 1, shards = 1;
     json_error_t slip;
     if (json_unpack_ex((json_t *)settings, &slip, JSON_STRICT,
-                       "{s?s, s?F, s?I, s?s, s?I, s?i, s?i, s?o, s?o, s?b, s?b, s?b, s?s, s?o, s?I}",
+                       "{s?s, s?F, s?I, s?s, s?I, s?i, s?i, s?o, s?o, s?b, s?b, s?b, s?s, s?o, s?I, s?o}",
                        "device", &choices.device, "seconds", &choices.seconds, "trials", &trials, "strategy",
                        &strategy, "seed", &seed, "shard", &shard, "shards", &shards, "problems",
                        &choices.problems, "configs", &choices.configs, "only", &only, "urgent", &urgent,
-                       "check", &check, "cause", &cause, "examine", &choices.examine, "refit", &refit) < 0)
+                       "check", &check, "cause", &cause, "examine", &choices.examine, "refit", &refit,
+                       "foreign", &choices.foreign) < 0)
         return FAIL(err, ERR_USAGE, "settings: %s", slip.text);
     if (!(choices.seconds > 0) || trials < 0)
         return FAIL(err, ERR_USAGE, "the budget must be above zero");
@@ -46,6 +48,8 @@ bool choices_read(const json_t *settings, const struct job *job, struct choices 
         return FAIL(err, ERR_USAGE, "shard: must be from 1 to the number of shards");
     if (choices.configs && !json_is_array(choices.configs))
         return FAIL(err, ERR_USAGE, "configs: must be a list");
+    if (choices.foreign && !foreign_check(choices.foreign, err))
+        return false;
     if (choices.examine && (!json_is_array(choices.examine) || !only))
         return FAIL(err, ERR_USAGE, "examine: must be a list, and needs \"only\"");
     if (refit < 0 || (refit && (choices.configs || choices.examine)))

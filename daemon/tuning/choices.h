@@ -14,6 +14,7 @@ struct choices {
     bool only;             /* and no others */
     bool urgent;           /* short, and goes before other jobs */
     bool check;            /* stop after the baseline, and store nothing of it */
+    const json_t *foreign; /* another tuner's trials, or NULL */
     const json_t *examine; /* the ids of old results to examine, or NULL */
     int64_t refit;         /* the result whose winner is to be built for this job's launch, or 0 */
 };

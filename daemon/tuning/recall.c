@@ -2,6 +2,7 @@
 
 #include "common/store/reports.h"
 #include "daemon/runtime/db.h"
+#include "daemon/tuning/foreign.h"
 #include "daemon/tuning/notes.h"
 #include "daemon/tuning/refit.h"
 #include "daemon/tuning/trial.h"
@@ -18,11 +19,14 @@ static bool has_more_time(const struct job *job, const struct trial_row *row)
            (row->code ? job->run_timeout : job->build_timeout) > row->limit_s;
 }
 
-/* hone 0.1 took configs that differ only in reqd_work_group_size for duplicates. */
+/* hone 0.1 took configs for duplicates that differ only in reqd_work_group_size, or in SPIR-V constants that
+ * their binaries had forgotten. */
 static bool may_be_no_duplicate(const struct task *task, const struct trial_row *row)
 {
-    return row->outcome == OUTCOME_DUPLICATE && row->job_id != task->job_id && task->kernel.requires_local &&
-           !task->job->local[0];
+    if (row->outcome != OUTCOME_DUPLICATE || row->job_id == task->job_id)
+        return false;
+    return (task->kernel.requires_local && !task->job->local[0]) ||
+           (task->job->is_spirv && row->bits == BITS_UNKNOWN);
 }
 
 struct recall {
@@ -141,7 +145,7 @@ static bool recall_priors(struct task *task, struct error *err)
             return false;
         fiber_yield();
     }
-    return studies;
+    return studies && foreign_add_priors(task, PRIOR_STUDIES, err);
 }
 
 /* A result that the job's space no longer holds is no longer served. One that is being examined stays
@@ -175,6 +179,8 @@ static void suggest(struct task *task)
         else
             strangers++;
     }
+    if (choices->foreign)
+        foreign_defer_best(task);
     if (strangers)
         notes_add(task->notes, "%zu of the given configs are not in the job's space, and were left out",
                   strangers);

@@ -90,6 +90,15 @@ static void set_up(struct task *task)
     };
 }
 
+static void describe_space(void *argument)
+{
+    struct task *task = argument;
+    double count = space_count_first(task->knobs->space, task->job->parameter_count);
+    json_object_update_new(task->summary, JSON("{s:b, s:o}", "space_at_least",
+                                               space_size_is_least(task->knobs->space), "parameter_space",
+                                               isnan(count) ? json_null() : json_integer((json_int_t)count)));
+}
+
 bool task_work(struct task *task, struct error *err)
 {
     set_up(task);
@@ -98,6 +107,7 @@ bool task_work(struct task *task, struct error *err)
     if (task->choices->check) {
         task->summary = task_summary(task);
         json_object_set_new(task->summary, "knobs", knobs_describe(task->knobs));
+        fiber_offload(describe_space, task);
         return true;
     }
     if (task->choices->examine && !in_turns(task, "examining", examine_stage, err))

@@ -100,6 +100,28 @@ TEST(a_work_group_divides_the_range_and_fits_the_device)
     assert_contains(err.message, "the baseline does not fit the device");
 }
 
+TEST(constraints_hold_in_any_order)
+{
+#define GUARDED ARGS "'global': [64], 'parameters': {'A': [4, 6], 'B': [1, 0, 4]}, "
+    assert_true(find_knobs(GUARDED "'constraints': ['A % B == 0', 'B > 0']"));
+    assert_true(holds("'A': 4, 'B': 4") && !holds("'A': 6, 'B': 4") && !holds("'A': 4, 'B': 0"));
+    assert_false(find_knobs(GUARDED "'constraints': ['A % B == 0', 'B < 4']"));
+    assert_contains(err.message, "division by zero");
+#undef GUARDED
+}
+
+TEST(a_long_conjunction_is_counted_as_its_parts_would_be)
+{
+    AUTO_BUF members = {0};
+    buf_puts(&members,
+             ARGS "'global': [64], 'constraints': 'A < 14 and A == B == C == D and D == E == F and F "
+                  "== G == H', 'parameters': {");
+    for (char name = 'A'; name <= 'H'; name++)
+        buf_printf(&members, "'%c': {'from': 1, 'to': 64}%s", name, name == 'H' ? "}" : ", ");
+    assert_true(find_knobs(members.data));
+    assert_int_equal((size_t)space_count_first(knobs->space, 8), 13);
+}
+
 TEST(constraints_rule_configs_out)
 {
     assert_true(find_knobs(ARGS "'parameters': {'A': [1, 2, 0]}, 'constraints': ['A', '6 // A != 3']"));
@@ -270,6 +292,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_of_knob_is_found),
         cmocka_unit_test(a_work_group_divides_the_range_and_fits_the_device),
+        cmocka_unit_test(constraints_hold_in_any_order),
+        cmocka_unit_test(a_long_conjunction_is_counted_as_its_parts_would_be),
         cmocka_unit_test(constraints_rule_configs_out),
         cmocka_unit_test(a_variant_states_what_it_assumes),
         cmocka_unit_test(a_config_of_an_edited_kernel_carries_over),

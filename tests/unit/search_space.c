@@ -139,6 +139,28 @@ TEST(spreads_from_the_baseline_when_chance_finds_nothing)
     assert_in_range(distinct_samples(space, 1000), 500, 1000);
 }
 
+static bool are_all_equal(const void *context __attribute__((unused)), const choice *config)
+{
+    return memcmp(config, config + 1, 11 * sizeof *config) == 0;
+}
+
+TEST(no_estimate_is_made_of_what_chance_never_finds)
+{
+    struct axis axes[12];
+    counting_axes(axes, 12, 16);
+    AUTO(space_free) struct space *space =
+        space_new(axes, 12, &(struct rule){knobs_from(0), 12, are_all_equal}, 1);
+    assert_true(space_size(space, NULL) <= 16 && space_size_is_least(space));
+}
+
+TEST(the_first_knobs_are_counted_alone)
+{
+    AUTO(space_free) struct space *space = chain(40, 10, 1, ascends);
+    assert_false(space_size_is_least(space));
+    assert_int_equal((size_t)space_count_first(space, 3), 55 * 10);
+    assert_int_equal((size_t)space_count_first(space, 1), 1);
+}
+
 TEST(samples_change_few_sparse_knobs)
 {
     AUTO(space_free) struct space *space = kernel_space();
@@ -172,6 +194,8 @@ int main(void)
         cmocka_unit_test(pruning_lists_a_sliver_of_a_vast_space),
         cmocka_unit_test(samples_and_estimates_what_it_cannot_list),
         cmocka_unit_test(spreads_from_the_baseline_when_chance_finds_nothing),
+        cmocka_unit_test(no_estimate_is_made_of_what_chance_never_finds),
+        cmocka_unit_test(the_first_knobs_are_counted_alone),
         cmocka_unit_test(samples_change_few_sparse_knobs),
         cmocka_unit_test(a_move_takes_tied_knobs_along),
     };

@@ -1,4 +1,6 @@
 /* `hone import`: sends bundles to the daemon in one call, and follows the races that they start. */
+#include "client/cli/fleet/foreign.h"
+#include "client/cli/fleet/foreign_file.h"
 #include "client/cli/phrases.h"
 #include "client/cli/results/stored.h"
 #include "common/base/file.h"
@@ -42,6 +44,8 @@ static bool add_bundle(struct shipment *shipment, const char *path, struct error
     if (!file_map(path, &file, err))
         return false;
     PUSH(shipment->files, shipment->file_count) = file;
+    if (foreign_file_detect(file))
+        return FAIL(err, ERR_USAGE, "%s holds a tuner's trials, and no job: name theirs with --job", path);
     const char *text = file.size ? (const char *)file.data : "";
     size_t length = strnlen(text, file.size), skipped = MIN(length + 1, file.size);
     json_error_t slip;
@@ -84,6 +88,14 @@ static void await_race(struct invocation *invocation, json_t *race)
 
 static json_t *run_import(struct invocation *invocation, struct error *err)
 {
+    const json_t *options = invocation->options;
+    if (json_get_text(options, "job"))
+        return foreign_import(invocation, json_get_text(options, "job"), err);
+    if (json_object_get(options, "device") || json_object_get(options, "budget") ||
+        json_object_get(options, "problem")) {
+        error_set(err, ERR_USAGE, "--device, --budget and --problem go with --job");
+        return NULL;
+    }
     SCOPED(shipment_clear) struct shipment shipment = {json_array()};
     for (size_t i = 0; i < invocation->operand_count; i++)
         if (!add_bundle(&shipment, invocation->operands[i], err))
@@ -115,6 +127,10 @@ static void print_race(const json_t *race)
 
 static void print_import(const json_t *output)
 {
+    if (json_object_get(output, "read")) {
+        foreign_print(output);
+        return;
+    }
     const json_t *results = json_object_get(output, "results"), *races = json_object_get(output, "races");
     struct table table = {0};
     if (json_array_size(results))
@@ -140,16 +156,18 @@ static void print_import(const json_t *output)
 }
 
 static const struct option import_options[] = {
-    {"detach", NULL, "do not wait for races between results that disagree", OPTION_FLAG},
+    {"job", "JOB", "the files are Kernel Tuner's caches or T4 files, for this job"},
+    {"detach", NULL, "do not wait for the races", OPTION_FLAG},
     {0},
 };
 
 const struct command import_command = {
     .name = "import",
-    .summary = "Merge in the bundles that other hosts exported",
+    .summary = "Merge in other hosts' bundles, or other tuners' trials",
     .operands = "FILE...",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
+    .shared_options = "device budget problem",
     .own_options = import_options,
     .run = run_import,
     .print = print_import,
