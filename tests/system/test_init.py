@@ -34,6 +34,7 @@ def test_sizes_come_from_the_indices_and_no_file_is_overwritten(shared):
     assert [arg["type"] for arg in draft["args"]] == ["float"] * 4 + ["int"] * 3
     assert not check(shared, job, "--problem", "ni=8", "--problem", "nj=24", "--problem", "nk=5")["notes"]
 
+    assert json.loads(source.with_suffix(".clear.json").read_text())["kernel"] == "clear"
     assert "the draft is not saved" in shared.run("init", source, "--kernel", "clear").stderr
     assert "File exists" in shared.run("init", source, "--output", job, status=1).stderr
     assert job.read_text() == done.stdout
@@ -117,6 +118,12 @@ def test_images_and_samplers(shared):
     assert sizes(draft)["gains"] == 6
     assert sizes(draft)["in"] == sizes(draft)["out"] == draft["global"] == ["width", "height"]
     assert check(shared, "shade.json", "--problem", "height=8")["baseline_ms"] > 0
+
+
+def test_macros_in_lower_case_are_told_from_slips(shared):
+    source = "kernel void k(global int *y) { int t[depth]; t[0] = num_blocks; y[items] = t[0] * items; }"
+    draft = shared.json("init", shared.write("lower.cl", source))
+    assert set(draft["parameters"]) == {"depth", "num_blocks", "items"}
 
 
 def test_slips_are_named(shared):

@@ -1,4 +1,4 @@
-/* `hone init`: drafts a job for a kernel's file, and saves it. */
+/* `hone init`: drafts a job for each kernel of a file, and saves them. */
 #include "client/cli/cli.h"
 #include "client/cli/init/draft.h"
 #include "client/cli/terminal.h"
@@ -96,11 +96,40 @@ static bool inspect(const struct invocation *invocation, const struct job *job, 
     return subject_inspect(job, json_get_text(invocation->options, "kernel"), device, &target, out, err);
 }
 
-/* The caller frees. */
-static char *path_beside(const char *source)
+/* SOURCE.json, unless that is another kernel's job; then SOURCE.KERNEL.json. The caller frees. */
+static char *path_beside(const char *source, const char *kernel, bool is_first)
 {
     const char *dot = strrchr(basename(source), '.');
-    return str_format("%.*s.json", (int)(dot ? (size_t)(dot - source) : strlen(source)), source);
+    int stem = (int)(dot ? (size_t)(dot - source) : strlen(source));
+    AUTO(free) char *plain = str_format("%.*s.json", stem, source);
+    AUTO_JSON *there = json_load_file(plain, 0, NULL);
+    const char *its_kernel = json_get_text(there, "kernel");
+    if (its_kernel ? str_eq(its_kernel, kernel) : is_first)
+        return TAKE(plain);
+    return str_format("%.*s.%s.json", stem, source, kernel);
+}
+
+static json_t *draft(const struct invocation *invocation, const struct subject *subject, const char *path)
+{
+    AUTO(free) char *folder = path_folder(path);
+    json_t *document = draft_head(invocation, subject->job, subject, folder);
+    draft_write(subject, document);
+    return document;
+}
+
+/* A kernel that cannot be drafted does not cost the others theirs. */
+static void draft_sibling(const struct invocation *invocation, const struct subject *first,
+                          const char *kernel)
+{
+    AUTO(free) char *path = path_beside(first->job->name, kernel, false);
+    SCOPED(subject_clear) struct subject subject = {0};
+    struct error err;
+    if (str_eq(kernel, first->kernel) || access(path, F_OK) == 0)
+        return;
+    AUTO_JSON *document =
+        subject_inspect_sibling(first, kernel, &subject, &err) ? draft(invocation, &subject, path) : NULL;
+    if (!document || !save(document, path, true, &err))
+        say(stderr, "hone: note: no draft for %s: %s\n", kernel, err.message);
 }
 
 static json_t *run_init(struct invocation *invocation, struct error *err)
@@ -113,12 +142,16 @@ static json_t *run_init(struct invocation *invocation, struct error *err)
     struct stat status;
     const char *asked = json_get_text(invocation->options, "output");
     bool redirected = !asked && fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
-    AUTO(free) char *path = redirected ? realpath("/dev/stdout", NULL) : asked ? str_dup(asked) : NULL;
-    path = path ? path : path_beside(job->name);
-    AUTO(free) char *folder = path_folder(path);
-    AUTO_JSON *document = draft_head(invocation, job, &subject, folder);
-    draft_write(&subject, document);
-    return redirected || save(document, path, asked, err) ? TAKE(document) : NULL;
+    AUTO(free) char *path = redirected ? realpath("/dev/stdout", NULL) : NULL;
+    if (!path)
+        path = asked ? str_dup(asked) : path_beside(job->name, subject.kernel, true);
+    AUTO_JSON *document = draft(invocation, &subject, path);
+    if (!redirected && !save(document, path, asked, err))
+        return NULL;
+    bool drafts_all = !asked && !redirected && !json_get_text(invocation->options, "kernel");
+    for (size_t i = 0; drafts_all && i < json_array_size(subject.kernels); i++)
+        draft_sibling(invocation, &subject, json_string_value(json_array_get(subject.kernels, i)));
+    return TAKE(document);
 }
 
 static void print_draft(const json_t *document)
@@ -128,7 +161,7 @@ static void print_draft(const json_t *document)
 }
 
 static const struct option init_options[] = {
-    {"kernel", "NAME", "which of the file's kernels"},
+    {"kernel", "NAME", "draft only this one of the file's kernels"},
     {"options", "TEXT", "build options, such as \"-DREAL=float -I include\""},
     {"output", "FILE", "where to save the job, in place of beside the source"},
     {0},
@@ -136,7 +169,7 @@ static const struct option init_options[] = {
 
 const struct command init_command = {
     .name = "init",
-    .summary = "Draft a job from a kernel's source",
+    .summary = "Draft a job for each kernel of a source",
     .operands = "SOURCE...",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

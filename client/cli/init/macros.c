@@ -1,6 +1,7 @@
 #include "client/cli/init/macros.h"
 
 #include "client/cli/init/names.h"
+#include "common/base/text.h"
 #include "common/expr/expr.h"
 #include "common/source/token.h"
 
@@ -76,16 +77,46 @@ static enum role role_of(const struct words *words, const char *name)
     return role;
 }
 
-/* Any other unknown name is more likely a slip, as is one for which the compiler has a correction. */
-static bool is_macro_name(const char *name, const char *rest_of_log)
+static size_t count_uses(const struct words *words, const char *name)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < words->count; at++)
+        count += str_eq(words->each[at], name);
+    return count;
+}
+
+/* The compiler also proposes built-in names, and far-fetched ones. */
+static bool has_correction(const struct words *words, const char *name, const char *rest_of_log)
+{
+    static const char lead[] = "'; did you mean '";
+    if (!str_starts(rest_of_log, lead))
+        return false;
+    const char *start = rest_of_log + strlen(lead);
+    AUTO(free) char *correction = mem_dup(start, expr_name_length(start));
+    return text_nearest(name, (const char *[]){correction}, 1) && count_uses(words, correction);
+}
+
+static bool sizes_an_array(const struct words *words, const char *name)
+{
+    for (size_t at = 0; at < words->count; at++)
+        if (str_eq(words->each[at], name) && words_say(words, at - 1, "[ _ ]") &&
+            name_matches(word_at(words, at - 3), "^u?(char|short|int|long|half|float|double)[0-9]*$"))
+            return true;
+    return false;
+}
+
+/* Any other unknown name is more likely a slip. */
+static bool is_macro_name(const struct words *words, const char *name, const char *rest_of_log)
 {
     bool capitals = *name;
     for (const char *at = name; *at; at++)
         capitals &= !islower((unsigned char)*at);
     if (capitals)
         return !str_starts(name, "CL");
-    return strstr(name, "_size") || strstr(name, "unroll") ||
-           (strchr(name, '_') && !str_starts(rest_of_log, "'; did you mean"));
+    if (strstr(name, "_size") || strstr(name, "unroll"))
+        return true;
+    return !has_correction(words, name, rest_of_log) &&
+           (strchr(name, '_') || count_uses(words, name) > 1 || sizes_an_array(words, name));
 }
 
 static bool guess_named(const struct words *words, const char *log, bool even_absent, json_t *numbers,
@@ -96,7 +127,7 @@ static bool guess_named(const struct words *words, const char *log, bool even_ab
         AUTO(free) char *lead = mem_dup(log, at - log), *name = mem_dup(at + 2, expr_name_length(at + 2));
         AUTO(free) char *define = str_format(" -D%s=", name);
         if ((!str_ends(lead, "undeclared identifier") && !str_ends(lead, "unknown type name")) ||
-            !is_macro_name(name, at + 2 + strlen(name)) || strstr(buf_text(types), define) ||
+            !is_macro_name(words, name, at + 2 + strlen(name)) || strstr(buf_text(types), define) ||
             json_object_get(numbers, name))
             continue;
         enum role role = role_of(words, name);

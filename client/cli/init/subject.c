@@ -16,7 +16,6 @@ DEFINE_AUTO(cl_context, clReleaseContext)
 struct compiler {
     struct subject *subject;
     cl_context context;
-    bool is_pocl;
 };
 
 static void add_numbers(const json_t *numbers, struct buf *options)
@@ -36,7 +35,7 @@ static cl_program build(const struct compiler *compiler, const char *appendix, s
     buf_printf(&options, "%s%s%s", subject->job->options, buf_text(&subject->options),
                *appendix ? "" : " -cl-kernel-arg-info");
     add_numbers(subject->parameters, &options);
-    job_add_include_options(subject->job, ".", compiler->is_pocl, &options);
+    job_add_include_options(subject->job, ".", subject->on_pocl, &options);
     AUTO(free) char *text = str_format("%s\n%s", source->text ? source->text : "", appendix);
     /* PoCL counts a failed build's errors on standard error, and failures are expected here. */
     AUTO_FD kept = dup(STDERR_FILENO);
@@ -66,21 +65,30 @@ static cl_program build_with_guesses(const struct compiler *compiler, struct err
     return NULL;
 }
 
-/* The one that is called like the file, or else the first. */
-static char *choose_kernel(const struct job *job, cl_program program)
+static json_t *list_kernels(cl_program program)
 {
     AUTO(free) char *names = ocl_kernel_names(program);
+    json_t *list = json_array();
+    for (char *rest = names, *name; (name = strsep(&rest, ";"));)
+        if (*name)
+            json_array_append_new(list, json_from_text(name));
+    return list;
+}
+
+/* The one that is called like the file, or else the first. */
+static char *choose_kernel(const struct subject *subject)
+{
     AUTO_BUF all = {0};
-    const char *file = basename(job->name), *chosen = NULL;
-    char *rest = names;
-    for (const char *name; (name = strsep(&rest, ";"));) {
-        if (!chosen || (str_starts(file, name) && file[strlen(name)] == '.'))
+    const char *file = basename(subject->job->name), *chosen = "";
+    for (size_t i = 0; i < json_array_size(subject->kernels); i++) {
+        const char *name = json_string_value(json_array_get(subject->kernels, i));
+        if (!i || (str_starts(file, name) && file[strlen(name)] == '.'))
             chosen = name;
-        buf_printf(&all, "%s%s", all.size ? ", " : "", name);
+        buf_printf(&all, "%s%s", i ? ", " : "", name);
     }
-    if (!str_eq(buf_text(&all), chosen))
+    if (json_array_size(subject->kernels) > 1)
         say(stderr, "hone: note: this draft is for %s; --kernel chooses among %s\n", chosen, buf_text(&all));
-    return str_dup(chosen ? chosen : "");
+    return str_dup(chosen);
 }
 
 static struct facts *read_facts(const struct subject *subject, const json_t *numbers, struct error *err)
@@ -205,7 +213,8 @@ static bool inspect(const struct compiler *compiler, const char *name, struct er
     AUTO(clReleaseProgram) cl_program program = build_with_guesses(compiler, err);
     if (!program)
         return false;
-    subject->kernel = name ? str_dup(name) : choose_kernel(job, program);
+    subject->kernels = list_kernels(program);
+    subject->kernel = name ? str_dup(name) : choose_kernel(subject);
     if (!*subject->kernel)
         return FAIL(err, ERR_BAD_JOB,
                     "%s holds no kernel; if a macro must switch it on, give that with --options", job->name);
@@ -218,9 +227,11 @@ static bool inspect(const struct compiler *compiler, const char *name, struct er
 
     AUTO_BUF guesses = {0};
     add_numbers(subject->parameters, &guesses);
-    if (subject->options.size || guesses.size)
+    if (!subject->guesses && (subject->options.size || guesses.size))
         say(stderr, "hone: note: the source leaves macros open, and the draft guesses%s%s\n",
             buf_text(&subject->options), buf_text(&guesses));
+    if (!subject->guesses)
+        subject->guesses = json_copy(subject->parameters);
     if (job->source->text) {
         learn_facts(subject);
         add_live_defaults(compiler);
@@ -234,19 +245,39 @@ static bool inspect(const struct compiler *compiler, const char *name, struct er
     return refuse_unsupported(subject, err);
 }
 
+static bool inspect_on_device(struct subject *subject, const char *kernel, struct error *err)
+{
+    cl_int status;
+    AUTO(clReleaseContext) cl_context context =
+        clCreateContext(NULL, 1, &subject->device, NULL, NULL, &status);
+    return ocl_check(status, ERR_DEVICE, "clCreateContext", err) &&
+           inspect(&(struct compiler){subject, context}, kernel, err);
+}
+
 bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device,
                      const struct target *target, struct subject *out, struct error *err)
 {
-    cl_int status;
-    AUTO(clReleaseContext) cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
-    if (!ocl_check(status, ERR_DEVICE, "clCreateContext", err))
-        return false;
-    *out = (struct subject){job, device, target->is_gpu, .parameters = json_object()};
-    return inspect(&(struct compiler){out, context, target_is_pocl(target)}, kernel, err);
+    *out = (struct subject){job, device, target->is_gpu, target_is_pocl(target), .parameters = json_object()};
+    return inspect_on_device(out, kernel, err);
+}
+
+bool subject_inspect_sibling(const struct subject *first, const char *kernel, struct subject *out,
+                             struct error *err)
+{
+    *out = (struct subject){first->job,
+                            first->device,
+                            first->on_gpu,
+                            first->on_pocl,
+                            .guesses = json_incref(first->guesses),
+                            .parameters = json_copy(first->guesses)};
+    buf_puts(&out->options, buf_text(&first->options));
+    return inspect_on_device(out, kernel, err);
 }
 
 void subject_clear(struct subject *subject)
 {
+    json_decref(subject->kernels);
+    json_decref(subject->guesses);
     free(subject->kernel);
     json_decref(subject->args);
     facts_free(subject->facts);

@@ -7,8 +7,10 @@
 struct subject {
     const struct job *job; /* gives the source and the user's options */
     cl_device_id device;
-    bool on_gpu;
+    bool on_gpu, on_pocl;
 
+    json_t *kernels; /* the names of all in the source */
+    json_t *guesses; /* those of `parameters` that the source needs to build */
     char *kernel;
     /* As from ocl_kernel_args. All but images and samplers also have "element", their type as a job writes
      * it, and its "size" if there are facts. */
@@ -22,6 +24,9 @@ struct subject {
 /* `kernel` may be NULL. `out` starts as {0}, borrows the job, and needs clearing even after a failure. */
 bool subject_inspect(const struct job *job, const char *kernel, cl_device_id device,
                      const struct target *target, struct subject *out, struct error *err);
+/* The same for another kernel of the same source, with the same guesses. */
+bool subject_inspect_sibling(const struct subject *first, const char *kernel, struct subject *out,
+                             struct error *err);
 void subject_clear(struct subject *subject);
 
 /* The facts if that parameter had twice its value, or NULL. Blocks. */
