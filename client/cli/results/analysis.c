@@ -172,13 +172,27 @@ static int weightier_first(const void *left, const void *right)
     return order ? order : strverscmp(json_get_text(a, "name"), json_get_text(b, "name"));
 }
 
+/* {"file", "line"} of an unroll knob's loop, or NULL. A study has only its name: FILE:LINE or FILE:LINE.2. */
+static json_t *loop_of(const json_t *knob)
+{
+    const char *name = json_get_text(knob, "name");
+    if (!str_eq(json_get_text(knob, "kind"), "unroll") || !name || strchr(name, ':') == strrchr(name, ':'))
+        return NULL;
+    const char *file = strchr(name, ':') + 1, *line = strrchr(name, ':') + 1;
+    return JSON("{s:s%, s:I}", "file", file, (size_t)(line - 1 - file), "line",
+                (json_int_t)strtoll(line, NULL, 10));
+}
+
 json_t *analyse_knobs(const json_t *study)
 {
     const json_t *knobs = json_object_get(study, "knobs"), *trials = json_object_get(study, "trials");
     AUTO(free) uint64_t *sums = hash_configs(knobs, trials);
     AUTO_JSON *list = json_array();
-    for (size_t i = 0; i < json_array_size(knobs); i++)
-        json_array_append_new(list, analyse_knob(json_array_get(knobs, i), trials, sums));
+    for (size_t i = 0; i < json_array_size(knobs); i++) {
+        json_t *analysis = analyse_knob(json_array_get(knobs, i), trials, sums);
+        json_object_update_new(analysis, JSON("{s:o*}", "loop", loop_of(json_array_get(knobs, i))));
+        json_array_append_new(list, analysis);
+    }
     return json_array_sorted(list, weightier_first);
 }
 

@@ -1,6 +1,6 @@
 #include "client/cli/results/diff.h"
 
-#include "common/base/buf.h"
+#include "client/cli/results/written.h"
 
 #include <ctype.h>
 
@@ -121,7 +121,8 @@ static bool continues(const struct row *row)
 }
 
 /* `shift` is how many lines the file has gained so far. */
-static void write_hunk(const struct row *first, const struct row *end, long *shift, struct buf *out)
+static void write_hunk(const struct row *first, const struct row *end, const struct written *file,
+                       long *shift, struct buf *out)
 {
     long old_count = 0, new_count = 0, start = first->place->number;
     for (const struct row *row = first; row < end; row++) {
@@ -131,12 +132,30 @@ static void write_hunk(const struct row *first, const struct row *end, long *shi
     }
     buf_printf(out, "@@ -%ld,%ld +%ld,%ld @@\n", start, old_count, start + *shift, new_count);
     *shift += new_count - old_count;
-    for (const struct row *row = first; row < end; row++)
-        buf_printf(out, "%c%.*s\n", row->sign, row->text.length, row->text.text);
+    for (const struct row *row = first; row < end; row++) {
+        AUTO(free) char *text = mem_dup(row->text.text, row->text.length);
+        buf_add(out, &row->sign, 1);
+        if (row->sign == '+')
+            written_add_new_line(file, row->place->number, text, out);
+        else
+            written_add_line(file, row->place->number, text, out);
+        if (out->data[out->size - 1] != '\n')
+            buf_puts(out, "\n\\ No newline at end of file\n");
+    }
 }
 
-char *diff_sources(const char *original, const char *variant)
+/* The name is as a #line directive quotes it. Without a tab, patch takes a name to end at its first space. */
+static void write_names(const char *name, struct buf *out)
 {
+    const char *quote = strchr(name, '\\') ? "\"" : "", *tab = strchr(name, ' ') ? "\t" : "";
+    buf_printf(out, "--- %s%s%s%s\n+++ %s%s%s%s\n", quote, name, quote, tab, quote, name, quote, tab);
+}
+
+struct diff diff_sources(const struct job *job, const char *variant, bool from_disk)
+{
+    const char *original = job->source->text;
+    SCOPED(written_clear) struct written written = {0};
+    bool is_from_disk = from_disk;
     struct lines older = split(original), newer = split(variant);
     mark_changes(&older, &newer);
     AUTO(free) struct row *rows = NULL;
@@ -161,11 +180,14 @@ char *diff_sources(const char *original, const char *variant)
         if (!span_equal(file, rows[at].place->file)) {
             file = rows[at].place->file;
             shift = 0;
-            buf_printf(&out, "--- %.*s\n+++ %.*s\n", file.length, file.text, file.length, file.text);
+            AUTO(free) char *name = mem_dup(file.text, file.length);
+            write_names(name, &out);
+            written_clear(&written);
+            is_from_disk &= from_disk && written_find(job, name, &written);
         }
-        write_hunk(rows + change - before, rows + at + after + 1, &shift, &out);
+        write_hunk(rows + change - before, rows + at + after + 1, &written, &shift, &out);
     }
     free(older.list);
     free(newer.list);
-    return buf_take(&out);
+    return (struct diff){buf_take(&out), is_from_disk};
 }

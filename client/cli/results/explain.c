@@ -47,6 +47,16 @@ static bool is_restructured(const json_t *variant)
     return json_object_get(json_object_get(variant, "overrides"), "global");
 }
 
+char *explain_patch(const json_t *result, const struct job *job)
+{
+    const json_t *best = json_array_get(json_object_get(result, "variants"), 0);
+    if (!job || !job->source->text || !json_get_text(best, "source") || is_restructured(best))
+        return NULL;
+    struct diff diff = diff_sources(job, json_get_text(best, "source"), true);
+    AUTO(free) char *text = diff.text;
+    return diff.is_from_disk && *text ? TAKE(text) : NULL;
+}
+
 void explain_with_job(json_t *result, const struct job *job)
 {
     const json_t *variants = json_object_get(result, "variants");
@@ -59,7 +69,7 @@ void explain_with_job(json_t *result, const struct job *job)
             "// The kernel is restructured as a whole, with a launch of its own, so there is no patch.\n"
             "// `hone show --source` prints it.\n");
     else if (original)
-        diff = diff_sources(original, source);
+        diff = diff_sources(job, source, false).text;
     json_object_update_new(result, JSON("{s:s?, s:s?}", "source", source, "diff", diff));
     for (size_t i = 0; i < json_array_size(variants); i++)
         json_object_del(json_array_get(variants, i), "source");

@@ -4,6 +4,7 @@
 #include "client/cli/results/variants.h"
 
 #include <math.h>
+#include <unistd.h>
 
 enum { BAR_WIDTH = 24, LOG_LINES = 8, CAUSES_SHOWN = 10 };
 
@@ -12,6 +13,10 @@ static bool add_code(struct invocation *invocation, json_t *result, const char *
     AUTO(job_free) struct job *job = stored_job_of(invocation, result, err);
     if (!job && err->code != ERR_NOT_FOUND)
         return false;
+    bool is_for_patch = str_eq(part, "diff") && !invocation->json && !isatty(STDOUT_FILENO);
+    AUTO(free) char *patch = is_for_patch ? explain_patch(result, job) : NULL;
+    if (patch)
+        json_object_set_new(result, "patch", json_string_nocheck(patch));
     explain_with_job(result, job);
     if (!json_get_text(result, part))
         return job && FAIL(err, ERR_FAILED, "result %s is of a SPIR-V module, which has no source to show",
@@ -248,6 +253,15 @@ static void print_explanation(const json_t *result)
     print_failures(json_object_get(result, "failures"));
 }
 
+static void print_code(const json_t *result)
+{
+    const char *code = json_get_text(result, json_get_text(result, "source") ? "source" : "diff");
+    if (json_get_text(result, "patch"))
+        printf("\n%s", json_get_text(result, "patch"));
+    else
+        say(stdout, "\n%s", *code ? code : "// The source is unchanged.\n");
+}
+
 static void print_show(const json_t *output)
 {
     const json_t *results = json_object_get(output, "results");
@@ -262,7 +276,7 @@ static void print_show(const json_t *output)
         if (source || diff) {
             print_launch(result, "// ");
             say(stdout, "// bits      %s\n", show_bits_in_full(result));
-            say(stdout, "\n%s", source ? source : *diff ? diff : "// The source is unchanged.\n");
+            print_code(result);
         } else {
             print_explanation(result);
         }

@@ -63,16 +63,15 @@ function trialTable(view) {
   return [html("div", { class: "controls" }, filter, pager), html("div", { class: "scroll" }, table)];
 }
 
-// Line number to the labels of the loops there. A loop's knob is unroll:FILE:LINE, or unroll:FILE:LINE.2.
+// Line number to the labels of the loops there.
 function loopsIn(view, file) {
   const loops = new Map();
   for (const knob of view.knobs) {
-    const [, name, line] = /^unroll:(.*):(\d+)(?:\.\d+)?$/s.exec(knob.name) ?? [];
-    if (name !== file) continue;
+    if (knob.loop?.file !== file) continue;
     const value = view.config[knob.name] ?? knob.baseline, changed = value !== knob.baseline;
     const words = { 1: "not unrolled", full: "fully unrolled", none: "hint removed" };
     const label = html("span", { class: changed ? "tag changed" : "tag" }, changed ? words[value] ?? `unrolled ${value}×` : "tuned, left as written");
-    loops.set(Number(line), [...(loops.get(Number(line)) ?? []), label]);
+    loops.set(knob.loop.line, [...(loops.get(knob.loop.line) ?? []), label]);
   }
   return loops;
 }
