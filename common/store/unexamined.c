@@ -107,3 +107,9 @@ bool store_set_examined(struct store *store, int64_t id, const struct result_row
                    " obstacle = NULL WHERE id = ?",
                    "sidi", bits_name(found->bits), (int64_t)found->drop_in, found->tolerance, id);
 }
+
+bool store_drop_binaries(struct store *store, int64_t id, struct error *err)
+{
+    return sql_run(store, err, "UPDATE variant SET binary = NULL, checksum = NULL WHERE result_id = ?", "i",
+                   id);
+}

@@ -22,6 +22,8 @@ bool store_set_obstacle(struct store *store, const json_t *ids, const struct err
                         struct error *err);
 /* Lets a result stand as it is, now examined. Of `found`, takes the bits, `drop_in` and `tolerance`. */
 bool store_set_examined(struct store *store, int64_t id, const struct result_row *found, struct error *err);
+/* Applications then build its variants from their source or module. */
+bool store_drop_binaries(struct store *store, int64_t id, struct error *err);
 
 /* The enum screening of the row of `result`, and what follows from it. */
 #define SQL_SCREENING                                                                                  \

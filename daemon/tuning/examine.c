@@ -71,6 +71,10 @@ static bool let_stand(const struct knobs *knobs, const struct examined results[2
         result_judge(knobs, result->trials, &found);
         if (result->id && !store_set_examined(db_writer(), result->id, &found, err))
             return false;
+        /* The checks ran new builds. hone 0.1's binary may have forgotten its SPIR-V constants, and clients
+         * pass it over only while its bits are unknown. */
+        if (result->id && knobs->kernel.job->is_spirv && !store_drop_binaries(db_writer(), result->id, err))
+            return false;
     }
     return true;
 }

@@ -1,12 +1,13 @@
 """SPIR-V modules, on conda-forge's PoCL."""
 
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SANITIZED
+from harness import BUILD, ROOT, SANITIZED, until
 from kernel_jobs import buffer, small_job, tune_trials
 
 POCL = Path(os.environ.get("HONE_TOOLS", ROOT / "build/tools")) / "pocl"
@@ -99,6 +100,13 @@ def job(hone):
     return hone.job("", small_job(buffer("y", "int", expect=21), source="k.spv", parameters=parameters))
 
 
+def assert_libhone_gives_21(hone, job):
+    if not SANITIZED:  # Python cannot load an instrumented library.
+        command = [sys.executable, "-c", RUN_THROUGH_LIBHONE, BUILD / "lib/libhone.so", job]
+        done = subprocess.run(command, env=hone.env, capture_output=True, text=True)
+        assert done.stdout == "1 [21]\n", done.stderr
+
+
 def test_constants_are_tuned_by_name_and_id_and_served_from_a_bundle(hone, job):
     hone.env["OCL_ICD_VENDORS"] = str(POCL / "etc/OpenCL/vendors")
     result, trials = tune_trials(hone, job)
@@ -108,10 +116,23 @@ def test_constants_are_tuned_by_name_and_id_and_served_from_a_bundle(hone, job):
     hone.run("import", "all.hone")
     served = hone.json("lookup", job)
     assert served["match"] == "exact" and served["config"] == result["config"] == {"WORK": 1, "5": 3}
-    if not SANITIZED:  # Python cannot load an instrumented library.
-        command = [sys.executable, "-c", RUN_THROUGH_LIBHONE, BUILD / "lib/libhone.so", job]
-        done = subprocess.run(command, env=hone.env, capture_output=True, text=True)
-        assert done.stdout == "1 [21]\n", done.stderr
+    assert_libhone_gives_21(hone, job)
+
+
+def test_an_old_binary_that_forgot_its_constants_is_never_served(hone, job):
+    hone.env["OCL_ICD_VENDORS"] = str(POCL / "etc/OpenCL/vendors")
+    document = json.loads(job.read_text()) | {"args": [buffer("y", "int")], "parameters": {"WORK": 1, "5": 4}}
+    hone.tune(hone.write("other.json", json.dumps(document)))
+    (forgetful,) = hone.sql("SELECT binary, checksum FROM variant")
+    hone.run("forget", "--all")
+    hone.tune(job)
+    hone.sql("UPDATE variant SET binary = ?, checksum = ?, bits = NULL", *forgetful)
+    hone.sql("UPDATE result SET bits = NULL, unexamined = 1")
+    hone.run("stop")
+    assert_libhone_gives_21(hone, job)
+    hone.start()
+    until(lambda: hone.sql("SELECT unexamined FROM result") == [(0,)])
+    assert_libhone_gives_21(hone, job)
 
 
 def test_a_device_without_spirv_says_so(hone, job):
