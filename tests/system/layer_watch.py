@@ -51,7 +51,8 @@ def picture(n):
 
 
 def launch(n, x, y, on=queue, image=None, **options):
-    for index, arg in enumerate([image or picture(n), x, y, np.int32(1), np.int32(1000)]):
+    args = [image or picture(n), x, y, np.int32(1), np.int32(1000)]  # a kernel does not keep them alive
+    for index, arg in enumerate(args):
         kernel.set_arg(index, arg)
     return cl.enqueue_nd_range_kernel(on, kernel, (n,), (16,), **options)
 
