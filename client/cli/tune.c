@@ -185,7 +185,8 @@ void summary_print(const json_t *output)
         for (size_t c = 0; c < json_array_size(changes); c++)
             say(stdout, "  %-9s %s\n", c ? "" : "changes", show_member(json_array_get(changes, c), "text"));
         if (!json_array_size(changes))
-            puts("  changes   none: nothing beat the kernel as it is written");
+            printf("  changes   none: nothing %s the kernel as it is written\n",
+                   json_get_bool(result, "unfinished") ? "that was tried beat" : "beat");
         say(stdout, "  bits      %s\n", show_bits_in_full(result));
         if (json_get_bool(result, "reads_parameters"))
             puts("  served    only to callers that read the parameters which the host sees");

@@ -86,6 +86,8 @@ const char *tuned_other_problem(const struct tuned_result *result, const struct 
 /* The launch's size class in this result, which is the one that Report takes. */
 struct size_class tuned_class(const struct tuned_result *result, const struct range *range,
                               const struct given *args);
+/* A variant for one launch has no say in other classes, and none has in another number of dimensions. */
+bool tuned_is_for_class(const struct tuned_variant *variant, const struct size_class *size_class);
 
 struct candidate {
     const struct tuned_variant *variant;

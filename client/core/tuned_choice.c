@@ -59,15 +59,19 @@ static bool overtakes(const struct entry *later, const struct entry *earlier)
     return standing_overtakes(&later->standing, &earlier->standing);
 }
 
-/* A result for one launch has no say in other classes, and one from before size classes knows only its own.
- */
+bool tuned_is_for_class(const struct tuned_variant *variant, const struct size_class *size_class)
+{
+    struct size_class own = size_class_of(&variant->result->range);
+    return own.dims == size_class->dims &&
+           (variant->any_size || memcmp(own.global, size_class->global, sizeof own.global) == 0);
+}
+
+/* A result from before size classes knows only its own. */
 static bool make_entry(const struct tuned_variant *variant, const struct size_class *size_class,
                        unsigned unbeaten_distance, struct entry *out)
 {
     const struct tuned_result *result = variant->result;
-    struct size_class own = size_class_of(&result->range);
-    if (own.dims != size_class->dims ||
-        (!variant->any_size && memcmp(own.global, size_class->global, sizeof own.global) != 0))
+    if (!tuned_is_for_class(variant, size_class))
         return false;
     struct standing standing = ranking_standing(&result->ranking, (int64_t)variant->rank, size_class);
     bool is_raced = standing.verdict == STANDING_WINS && standing.distance <= unbeaten_distance;

@@ -155,6 +155,15 @@ static void find_cover(const struct class_work *work)
     }
 }
 
+static const char *why_none_runs(const struct class_state *state)
+{
+    if (state->has_lost)
+        return "its variants are slower than the original at this size";
+    if (state->result && state->result->unfinished)
+        return "its search was cut short before a variant won";
+    return state->result ? "nothing beat the kernel as it is written" : "it was tuned only for other sizes";
+}
+
 static bool work_out(void *argument, struct error *err)
 {
     (void)err;
@@ -168,15 +177,16 @@ static bool work_out(void *argument, struct error *err)
     *state = (struct class_state){state->key, state->findings_version, candidates, count,
                                   .watch_refusal = state->watch_refusal};
 
+    struct size_class sizes = size_class_of(work->range);
     size_t variant_count = 0;
     for (size_t i = 0; i < tuned->result_count; i++)
-        variant_count += tuned->results[i].variant_count;
+        for (size_t v = 0; v < tuned->results[i].variant_count; v++)
+            variant_count += tuned_is_for_class(&tuned->results[i].variants[v], &sizes);
     state->has_lost = count < variant_count;
     apply_findings(work);
-    if (!state->why)
-        state->why = state->has_lost ? "its variants are slower than the original at this size"
-                                     : "nothing beat the kernel as it is written";
     find_cover(work);
+    if (!state->why)
+        state->why = why_none_runs(state);
     return true;
 }
 

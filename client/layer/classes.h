@@ -13,7 +13,7 @@ struct class_state {
 
     struct candidate *candidates;
     size_t candidate_count;
-    bool has_lost;   /* some variant is out, or no candidate at all, for its time */
+    bool has_lost;   /* some variant for this class is out, or no candidate at all, for its time */
     const char *why; /* no variant runs, unless the guard has something to say */
     /* Why its launches cannot be watched, once one could not. */
     const char *watch_refusal;

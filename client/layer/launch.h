@@ -28,7 +28,6 @@ struct choice {
     int64_t result;
     bool is_unfinished;
     bool is_final; /* its tuning had all the freedom that this process allows: see `allowed_tolerance` */
-    bool has_lost; /* it has variants that could run here, and each lost a race in this size class */
 
     bool is_served; /* a variant is to run, or ran; then `speedup` and `bits` are its own */
     double speedup;

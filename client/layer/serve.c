@@ -202,7 +202,6 @@ static enum watching choose(struct choosing *choosing)
     if (!refusal && !findings_have_room(&ledger->findings, false))
         choosing->unwatched = "not raced near this size, and there are too many";
     const struct candidate *candidate = choosing->candidate = best_candidate(choosing);
-    choice->has_lost = !candidate && choosing->state->has_lost;
     if (!candidate)
         return WATCHING_NOT;
     choice->is_served = true;

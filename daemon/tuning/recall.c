@@ -195,6 +195,9 @@ static void suggest(struct task *task)
     /* Running such a baseline can take the whole budget, and no kernel has more to gain. */
     if (!choices->only && runners_find_slow(&task->runners, task->runners.list->usual_ms))
         task->trials.owed = (size_t)MAX(0, (int64_t)MIN(rank, OWED_PLANS) - task->trials.started);
+    /* Where preparing takes the whole budget, a search that goes on would otherwise never try anything. */
+    if (task->job->captured && task->trials.reused == 1 && task->trials.count == 1)
+        task->trials.owed = MAX(task->trials.owed, 1);
     memcpy(config, knobs->baseline, knobs->count * sizeof *config);
     config_assume(knobs, NULL, config);
     if (config_assumes(knobs, config))

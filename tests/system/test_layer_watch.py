@@ -69,6 +69,17 @@ def test_a_far_launch_that_cannot_be_watched_runs_the_original(shared, plant):
     assert "user event" in summary["k"]["reason"]
 
 
+def test_a_variant_for_one_launch_is_not_said_to_be_slower_at_another(shared, plant):
+    wide = shared.sql("SELECT rank FROM variant WHERE any_size")
+    shared.sql("UPDATE variant SET any_size = 0")
+    try:
+        lines, summary, _ = watched(shared, "branch:8192")
+    finally:
+        for (rank,) in wide:
+            shared.sql("UPDATE variant SET any_size = 1 WHERE rank = ?", rank)
+    assert (lines, summary["k"]["reason"]) == (["right"], "it was tuned only for other sizes")
+
+
 def test_a_variant_that_loses_is_withdrawn_for_that_range(shared, plant):
     plant("{ v = 111; for (volatile int idle = 0; idle < 1000000; idle++); }")
     lines, summary, _ = watched(shared, "branch:64", "branch:64", "clean:256")

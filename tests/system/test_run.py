@@ -58,6 +58,19 @@ def test_what_failed_or_was_light_is_remembered_and_a_search_goes_on_but_not_for
     assert set(run("--max-capture", 5, "--skip", "good", "--detach")[1]) == {"bad"}
 
 
+def test_a_search_that_had_no_time_for_a_config_tries_one_when_it_goes_on(hone):
+    def run(*options):
+        return under(hone, *options, *RUN_APP, "sized", 512, 1)[1]
+
+    def trials():
+        (result,) = run("--budget", 0.001)["jobs"][0]["results"]
+        return sum(result["trials"].values())
+
+    assert trials() == 1
+    assert "cut short" in run("--no-tune")["k"]["reason"]
+    assert trials() == 1 and len(hone.sql("SELECT DISTINCT config FROM trials")) > 1
+
+
 def test_a_size_that_comes_back_is_refitted_and_the_gain_is_measured(hone):
     config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
     first = hone.tune(capture(hone, *RUN_APP, "sized", 512, 1)[2], "--configs", config)
