@@ -11,6 +11,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,9 +32,15 @@ class Outcome:
     tuning: Json
     served: Json
 
-    def share(self, key: str) -> float:
+    def share(self, key: str, without: Collection[str] = ()) -> float:
         total = sum(row["device_ms"] for row in self.served["kernels"])
-        return sum(row[key] for row in self.served["kernels"]) / total if total else 0
+        return sum(row[key] for row in self.served["kernels"] if row["kernel"] not in without) / total if total else 0
+
+    def searched(self) -> float:
+        """A search that had time only for the original does not count."""
+        results = [result for job in self.tuning["jobs"] for result in job.get("results", [])]
+        stalled = [row["kernel"] for row in results if row["unfinished"] and sum(row["trials"].values()) < 2]
+        return self.share("searched_ms", without=stalled)
 
     def gain(self) -> float:
         return self.served["compare"]["kernel_ms"]["speedup"]
@@ -75,7 +82,7 @@ def print_outcome(name: str, outcome: Outcome) -> None:
     if not outcome.repeats:
         verdict = "differs from its own rerun"
     print(
-        f"{name:20}{outcome.share('searched_ms'):9.0%}{outcome.share('served_ms'):8.0%}"
+        f"{name:20}{outcome.searched():9.0%}{outcome.share('served_ms'):8.0%}"
         f"{times['without']['median']:12.2f}{times['with']['median']:12.2f}{outcome.gain():7.2f}x"
         f"{' ' if times['is_clear'] else '~'} {verdict}"
     )
