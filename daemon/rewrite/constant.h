@@ -4,8 +4,8 @@
 #include "common/base/buf.h"
 #include "daemon/rewrite/rewrite.h"
 
-/* The prefix that a parameter is given, to free its name. */
-#define RENAMED "hone_"
+/* The prefix that a parameter is given, to free its name. No name that a transform makes starts with it. */
+#define RENAMED "hone_arg_"
 
 /* `type` is the parameter's type as it is written, such as "const unsigned int", or NULL if that is not sure.
  * A built-in scalar type gets a literal; any other is made from the bytes. */

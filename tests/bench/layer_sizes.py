@@ -1,7 +1,7 @@
 """Tunes two programs once each, and shows how much of their kernel time is then served at other sizes.
 
-One is the update of a Gaussian elimination modulo a prime, whose grid shrinks at each of 2,000 steps. The other blurs
-a picture, and is then given one of another size."""
+One is the update of a Gaussian elimination, whose grid shrinks at each of 2,000 steps. The other blurs a picture, and
+is then given one of another size."""
 
 import argparse
 import hashlib
@@ -14,11 +14,11 @@ from opencl import Device, Launch, Memory
 from tuner import BIN, Json, cold_start
 
 SOURCE = """
-__kernel void eliminate(__global const uint *factors, __global uint *a, uint prime, int n, int step)
+__kernel void eliminate(__global const float *factors, __global float *a, int n, int step)
 {
-    int column = step + 1 + get_global_id(0), row = step + 1 + get_global_id(1);
+    int row = step + 1 + get_global_id(0), column = step + 1 + get_global_id(1);
     if (row < n && column < n)
-        a[row * n + column] = (a[row * n + column] + factors[row * n + step] * a[step * n + column]) % prime;
+        a[row * n + column] -= factors[row * n + step] * a[step * n + column];
 }
 
 __kernel void blur(__global const uchar *in, __global uchar *out, int width, int height, int radius)
@@ -33,13 +33,12 @@ __kernel void blur(__global const uchar *in, __global uchar *out, int width, int
 }
 """
 FRAMES = 8
-PRIME = 65521
 random = np.random.default_rng(1)
 
 
 def eliminate(steps: int) -> list[Launch]:
     n = steps + 1
-    steady = [*random.integers(PRIME, size=(2, n, n), dtype=np.uint32), np.uint32(PRIME), np.int32(n)]
+    steady = [random.random((n, n), np.float32) / n, random.random((n, n), np.float32), np.int32(n)]
     grids = [[-(-left // 16) * 16, left] for left in range(steps, 0, -1)]
     return [Launch([*steady, np.int32(step)], grid, [16, 1]) for step, grid in enumerate(grids)]
 
@@ -88,6 +87,7 @@ def measure(tuned: list[object], other: list[object], budget: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--budget", type=int, default=60, help="seconds of tuning, for each (60)")
+    parser.add_argument("--only", choices=["eliminate", "blur"])
     parser.add_argument("--steps", type=int, default=2000, help="of the elimination (2000)")
     parser.add_argument("--work", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -96,7 +96,7 @@ def main() -> int:
         return 0
     elimination: list[object] = ["eliminate", options.steps]
     pairs = (elimination, elimination), (["blur", 640, 480], ["blur", 1021, 767])
-    outcomes = [measure(tuned, other, options.budget) for tuned, other in pairs]
+    outcomes = [measure(tuned, other, options.budget) for tuned, other in pairs if options.only in (None, tuned[0])]
     return 0 if all(outcomes) else 1
 
 

@@ -1,6 +1,6 @@
 """A result's variants for other sizes, and building its winner for one of them."""
 
-from kernel_jobs import buffer, check, knobs_of, small_job, tune_trials
+from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
 from test_restructuring import CHAIN, CHAIN_JOB, N, pinned
 
 
@@ -31,6 +31,14 @@ def test_a_winner_gets_a_form_for_any_size_and_is_refitted_without_a_search(hone
     assert (config, "ok", "") in trials and len(trials) <= 7
     assert result["assumptions"][0] == {"kind": "launch", "global": [odd], "offset": None}
     assert variants_of(hone, 2)[1][1]["any_size"]
+
+
+def test_a_constant_may_have_the_name_of_a_variants_own_argument(hone):
+    args = [*CHAIN_JOB["args"][:2], scalar("size_x", 9)]
+    job = hone.job(CHAIN.replace("turns", "size_x"), CHAIN_JOB | {"args": args, "specialize": ["size_x"]}, "chain")
+    config = pinned(knobs_of(check(hone, job)), {"jam[0]": 8, "group[0]": 8, "constant:size_x": True})
+    config["restructure:any_size"] = True
+    assert (config, "ok", "") in tune_trials(hone, job, configs=[config])[1]
 
 
 def test_samples_of_two_sizes_are_served_by_one_variant_until_it_is_withdrawn(hone):

@@ -149,7 +149,7 @@ def test_the_source_is_the_one_served_and_the_diff_patches_the_users_files(tuned
     assert tuned.run("show", "--source").stdout.endswith(result["source"])
     patched = hone.write("job.cl", SOURCE)
     subprocess.run(["patch", "-p0"], input=tuned.run("show", "--diff").stdout.encode(), cwd=hone.folder, check=True)
-    assert patched.read_text() == SOURCE.replace("int n)\n{\n", "int hone_n)\n{\n    int n = 256;\n")
+    assert patched.read_text() == SOURCE.replace("int n)\n{\n", "int hone_arg_n)\n{\n    int n = 256;\n")
 
 
 def test_any_edit_comes_back_from_the_diff(copy):

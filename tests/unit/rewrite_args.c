@@ -27,9 +27,10 @@ static void check_part(const char *text, const char *part)
 TEST(written_parameters_are_edited_in_place)
 {
     check("kernel void k(global int *a, const int n)\n{\n    local int tile[4];\n}\n",
-          "kernel void k(global int *restrict a, const int hone_n)\n{\n    const int n = 7;\n#line 3\n"
+          "kernel void k(global int *restrict a, const int hone_arg_n)\n{\n    const int n = 7;\n#line 3\n"
           "    local int tile[4];\n}\n");
-    check("kernel void k(int n) { n--; }", "kernel void k(int hone_n) {\n    int n = 7;\n#line 1\n n--; }");
+    check("kernel void k(int n) { n--; }",
+          "kernel void k(int hone_arg_n) {\n    int n = 7;\n#line 1\n n--; }");
 }
 
 TEST(pointer_forms)
@@ -58,13 +59,14 @@ TEST(parameters_from_macros_are_reached_by_define)
 {
     check(
         "#define ARGS global int *a, int n\nkernel void k(ARGS)\n{\n}",
-        "#define ARGS global int *a, int n\n#define a restrict a\n#define n hone_n\n#line 2\nkernel void "
+        "#define ARGS global int *a, int n\n#define a restrict a\n#define n hone_arg_n\n#line 2\nkernel void "
         "k(ARGS)\n"
         "#undef a\n#undef n\n#line 3\n{\n"
-        "    const union { unsigned char hone_bytes[4]; __typeof__(((void)0, hone_n)) hone_value; }\n"
-        "        hone_n_constant = {{7, 0, 0, 0}};\n    __typeof__(hone_n) n = hone_n_constant.hone_value;\n"
+        "    const union { unsigned char hone_bytes[4]; __typeof__(((void)0, hone_arg_n)) hone_value; }\n"
+        "        hone_n_constant = {{7, 0, 0, 0}};\n    __typeof__(hone_arg_n) n = "
+        "hone_n_constant.hone_value;\n"
         "#line 4\n}");
-    check_part("KERNEL void k(UNKNOWN()) {}", "#define n hone_n\n#line 1\nKERNEL");
+    check_part("KERNEL void k(UNKNOWN()) {}", "#define n hone_arg_n\n#line 1\nKERNEL");
     check_part("UNKNOWN(k)(global int *a) {}", "*restrict a");
     check_part("#define HEAD(x) kernel void x(global int *a)\nHEAD(k) {}",
                "#define a restrict a\n#line 2\nHEAD");
@@ -86,8 +88,9 @@ TEST(a_name_from_the_options)
 
 TEST(kernels_that_a_macro_defines)
 {
-    check("#define K(x) kernel void x(global int *a, int n) { n++; }\nK(j) K(k)",
-          "#define K(x) kernel void x(global int *restrict a, int hone_n) { int n = 7; n++; }\nK(j) K(k)");
+    check(
+        "#define K(x) kernel void x(global int *a, int n) { n++; }\nK(j) K(k)",
+        "#define K(x) kernel void x(global int *restrict a, int hone_arg_n) { int n = 7; n++; }\nK(j) K(k)");
     check("#define K(x, y) kernel void x(int y) { y++; }\nK(k, n)", NULL);
     RESOLVE(calling, "#define K(x, y) kernel void x(global int *a) { y; }\nK(j, 0) K(k, j(a))");
     assert_false(rewrite_can_specialize(calling));
@@ -99,11 +102,11 @@ TEST(signatures_under_if)
     check("kernel void k(\n#if A\nglobal long *a, int b\n#else //live\nglobal int *a\n#endif\n) {}",
           "kernel void k(\n#if A\nglobal long *a, int b\n#else //live\nglobal int *restrict a\n#endif\n) {}");
     const char *split = "kernel void k(\n#if TUNED\nuint n\n#else //live\nint n\n#endif\n) {}";
-    check_part(split, "uint hone_n\n#else //live\nint hone_n\n");
-    check_part(split, "__typeof__(hone_n) n =");
+    check_part(split, "uint hone_arg_n\n#else //live\nint hone_arg_n\n");
+    check_part(split, "__typeof__(hone_arg_n) n =");
     check("#if TUNED\nkernel void k(int n) {\n}\n#else //live\nkernel void k(uint n) {\n}\n#endif\n",
-          "#if TUNED\nkernel void k(int hone_n) {\n    int n = 7;\n#line 3\n}\n#else //live\n#line 5\n"
-          "kernel void k(uint hone_n) {\n    uint n = 7u;\n#line 6\n}\n#endif\n#line 8\n");
+          "#if TUNED\nkernel void k(int hone_arg_n) {\n    int n = 7;\n#line 3\n}\n#else //live\n#line 5\n"
+          "kernel void k(uint hone_arg_n) {\n    uint n = 7u;\n#line 6\n}\n#endif\n#line 8\n");
 }
 
 static void check_value(const char *type, const void *bytes, size_t size, const char *declared,
@@ -145,7 +148,8 @@ TEST(names_that_pocl_reports_with_a_prefix)
     const struct arg_edit args[] = {{"_cl_step", false, &seven, 4}, {"_cl_length", false, &seven, 4}};
     AUTO(free) char *variant =
         rewrite_apply(rewrite, &(struct edits){.args = args, .arg_count = COUNT(args)});
-    assert_contains(variant, "#define _cl_length hone_length\n#line 2\nkernel void k(int hone_step, MORE)");
+    assert_contains(variant,
+                    "#define _cl_length hone_arg_length\n#line 2\nkernel void k(int hone_arg_step, MORE)");
     assert_contains(variant, "int step = 7;");
 }
 
