@@ -238,6 +238,16 @@ struct lead {
     bool is_clear; /* more rounds would not change it */
 };
 
+/* A few rounds show only a plain gain. The winner's forms for other launches often have a smaller one. */
+static bool others_are_clear(const struct contest *contest, const struct race *race)
+{
+    const struct samples *baseline = race_samples(race, contest->trials->baseline);
+    for (size_t i = 0; baseline->count < JUDGE_ENOUGH_ROUNDS && i < race->count; i++)
+        if (!judge_is_clear(&race->samples[i], baseline))
+            return false;
+    return true;
+}
+
 /* Each in turn takes the lead only by beating both the leader and the baseline. */
 static struct lead find_lead(const struct contest *contest, const struct race *race)
 {
@@ -252,6 +262,7 @@ static struct lead find_lead(const struct contest *contest, const struct race *r
         if (race_beats(race, challengers[i], lead.trial) && race_beats(race, challengers[i], baseline))
             lead.trial = challengers[i];
     }
+    lead.is_clear &= lead.trial == baseline || others_are_clear(contest, race);
     return lead;
 }
 

@@ -234,6 +234,14 @@ TEST(an_assumption_that_pays_stays_and_has_a_fallback)
     assert_near(gain_of("constant:n"), 2);
 }
 
+TEST(a_small_gain_gets_enough_rounds_behind_a_plain_winner)
+{
+    struct behaviour kernel[] = {{"'A': 1, " N, 80}, {"'A': 1", 160}, {"", 200}};
+    tune(ONE_SCALAR, kernel);
+    assert_trial(verdicts[0].best, "'A': 1, " N);
+    assert_trial(fallback_in(&verdicts[0]), "'A': 1");
+}
+
 TEST(the_fallback_is_the_baseline_where_nothing_else_beats_it)
 {
     struct behaviour kernel[] = {{"'A': 1, " N, 0.4}, {"'A': 1", 1.2}, {"", 1}};
@@ -477,6 +485,7 @@ int main(void)
         cmocka_unit_test(a_family_that_fails_the_second_inputs_is_swept_in_one_go),
         cmocka_unit_test(after_two_sweeps_only_what_has_passed_is_taken),
         cmocka_unit_test(an_assumption_that_pays_stays_and_has_a_fallback),
+        cmocka_unit_test(a_small_gain_gets_enough_rounds_behind_a_plain_winner),
         cmocka_unit_test(the_fallback_is_the_baseline_where_nothing_else_beats_it),
         cmocka_unit_test(a_fallback_that_fails_the_second_inputs_is_not_served),
         cmocka_unit_test(an_assumption_that_does_not_pay_is_dropped),
