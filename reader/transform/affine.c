@@ -426,7 +426,10 @@ static struct linear residue(struct affine *affine, const struct node *node)
     case NODE_UNARY:
         if (str_eq(node->text, "+") || str_eq(node->text, "-"))
             return times(str_eq(node->text, "+") ? 1 : -1, operand(affine, node, 0));
-        return LINEAR_LOST;
+        if (!str_eq(node->text, "~"))
+            return LINEAR_LOST;
+        return linear_add(LINEAR(scalar_is_signed(node->type->scalar) ? -1 : scalar_max(node->type->scalar)), -1,
+                          affine_value(affine, node->kids[0]));
     case NODE_BINARY:
         return binary_value(affine, node);
     case NODE_CHOICE:

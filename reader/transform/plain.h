@@ -10,7 +10,7 @@
  * either, and none starts with "hone_". No parameter is assigned to, or has its address taken.
  * - A variable that is given a new value which does not outlast its block is a new variable, declared there.
  * So is a loop's counter. `int k; ... for (k = 0; ...)` is `for (int k = 0; ...)`.
- * - A loop that counts upward has the shape that loop_counted knows, whether it was a `for` or a `while`.
+ * - A loop that counts up or down has the shape that loop_counted knows, whether it was a `for` or a `while`.
  * Other variables and pointers that go up in step with the counter are declared in the body, and worked out
  * from it. */
 #pragma once

@@ -8,7 +8,13 @@
  *   }                                  p += (0 < n ? (long)n : 0) * m;
  *
  * The last line is there only if `p` is read again, and split_variables clears `p_2 += m` away. Products are
- * taken in 64 bits, since they may overflow where the sums did not. */
+ * taken in 64 bits, since they may overflow where the sums did not.
+ *
+ * A counter that goes down is the complement of one that goes up, which overflows just where that did:
+ *
+ *   for (int k = n; k > m; k--)   ─▶   for (int k_up = ~n; k_up < ~m; k_up++) {
+ *                                          int k = ~k_up;
+ */
 #include "reader/transform/plain_passes.h"
 
 /* A statement that adds to a variable or takes from it. */
@@ -85,6 +91,35 @@ static bool is_changing(const struct tree *tree, const struct node *loop, const 
 {
     const struct variable *variable = node_bare(operand)->variable;
     return variable && node_assigns(loop, variable) && is_register(tree, variable);
+}
+
+/* while (k-- > m) { ... }   ─▶   while (k > m) { k--; ... } k--;
+ * An unsigned `k--`, `k` or `k != 0` is compared with 0 in that way. */
+static void shape_countdown(struct tree *tree, struct node *block, size_t at)
+{
+    struct node *loop = block->kids[at], *test = (struct node *)node_bare(loop_test(loop));
+    if (!test)
+        return;
+    bool is_compared = is_operator(test, NODE_BINARY, ">") || is_operator(test, NODE_BINARY, ">=");
+    bool is_unequal = is_operator(test, NODE_BINARY, "!=") && is_integer(test->kids[1], 0);
+    struct node *left = (struct node *)node_bare(is_compared || is_unequal ? test->kids[0] : test);
+    bool steps = is_operator(left, NODE_POSTFIX, "--");
+    struct variable *counter = steps ? left->kids[0]->variable : left->variable;
+    if (!counter || !ctype_is_integer(counter->type) || counter->type->size < sizeof(int32_t) ||
+        !is_register(tree, counter) || body_jumps(loop_body(loop)) ||
+        (is_compared ? node_names(test->kids[1], counter) : scalar_is_signed(counter->type->scalar)))
+        return;
+    if (steps) {
+        struct bump down = {counter, node_integer(tree, 1), true};
+        if (is_live_after(tree, loop, counter))
+            insert_statement(tree, block, at + 1, make_bump(tree, down));
+        insert_statement(tree, loop_body(loop), 0, make_bump(tree, down));
+        *left = *node_variable(tree, counter);
+    }
+    if (!is_compared)
+        loop->kids[loop->kind != NODE_WHILE] =
+            NODE(tree, NODE_BINARY, ctype_scalar(tree, SCALAR_INT), ">", left,
+                 NODE(tree, NODE_CONVERT, ctype_of_value(tree, counter->type), NULL, node_integer(tree, 0)));
 }
 
 /* The variable that the test compares, which this puts on its left. */
@@ -212,6 +247,49 @@ static bool prove_counted(const struct tree *tree, struct node *loop, struct cou
     return false;
 }
 
+static struct node *complement(struct tree *tree, const struct ctype *type, struct node *value)
+{
+    const struct node *bare = node_bare(value);
+    type = ctype_of_value(tree, type);
+    if (bare->is_known && bare->value >= 0 && bare->value <= INT32_MAX && type->scalar == SCALAR_INT)
+        return node_integer(tree, ~bare->value);
+    return NODE(tree, NODE_UNARY, type, "~", make_cast(tree, type, value));
+}
+
+/* Makes a loop that counts down count up, if it is counted then. */
+static bool turn_around(struct tree *tree, struct node *loop, struct counted *out)
+{
+    struct node *start = loop->kids[0], *test = loop->kids[1], *step = loop->kids[2], *body = loop->kids[3];
+    struct variable *counter = start->variable;
+    bool is_inclusive = is_operator(test, NODE_BINARY, ">=");
+    struct bump bump;
+    if ((!is_inclusive && !is_operator(test, NODE_BINARY, ">")) || !is_bump(tree, step, &bump) ||
+        bump.variable != counter || !bump.is_down || !ctype_is_integer(counter->type) ||
+        count_assignments(loop, counter) != 1 || !is_register(tree, counter) || node_names(test->kids[1], counter))
+        return false;
+    /* Widening without a sign does not keep the complement. */
+    const struct ctype *compared = test->kids[0]->type;
+    if (!ctype_is_integer(compared) || (!scalar_is_signed(counter->type->scalar) && compared->size > counter->type->size))
+        return false;
+    AUTO(free) char *name = str_format("%s_up", counter->name);
+    struct variable *up = variable_new(tree, name, ctype_of_value(tree, counter->type));
+    struct node *left = node_copy(tree, test->kids[0], NULL);
+    rename_variable(left, counter, up);
+    loop->kids[0] = node_declare(tree, up, complement(tree, up->type, start->kids[0]));
+    loop->kids[1] = NODE(tree, NODE_BINARY, test->type, is_inclusive ? "<=" : "<", left,
+                         complement(tree, compared, test->kids[1]));
+    loop->kids[2] = make_bump(tree, (struct bump){up, bump.amount});
+    insert_statement(tree, body, 0,
+                     node_declare(tree, counter, complement(tree, up->type, node_variable(tree, up))));
+    if (prove_counted(tree, loop, out))
+        return true;
+    cut_statements(tree, body, 0, 1);
+    loop->kids[0] = start;
+    loop->kids[1] = test;
+    loop->kids[2] = step;
+    return false;
+}
+
 static struct node *widened(struct tree *tree, struct node *value)
 {
     value = (struct node *)node_bare(value);
@@ -315,6 +393,7 @@ static size_t derive_inductions(struct tree *tree, struct node *block, size_t at
 static size_t shape_loop(struct tree *tree, struct node *block, size_t at)
 {
     struct node *loop = block->kids[at];
+    shape_countdown(tree, block, at);
     struct variable *counter = find_counter(tree, loop);
     if (counter)
         isolate_step(tree, loop, counter);
@@ -328,14 +407,15 @@ static size_t shape_loop(struct tree *tree, struct node *block, size_t at)
         loop->kids[0] = node_declare(tree, own, value_before(tree, block, at, counter));
     }
     struct counted counted;
-    if (!prove_counted(tree, loop, &counted)) {
+    bool is_down = !prove_counted(tree, loop, &counted);
+    if (is_down && !turn_around(tree, loop, &counted)) {
         if (outlasts)
             rename_variable(loop, TAKE(loop->kids[0])->variable, counter);
         return at;
     }
     if (outlasts) {
         struct node *gone = times(tree, turns_in_all(tree, loop, &counted), node_integer(tree, counted.step));
-        insert_statement(tree, block, at + 1, make_bump(tree, (struct bump){counter, gone}));
+        insert_statement(tree, block, at + 1, make_bump(tree, (struct bump){counter, gone, is_down}));
     }
     return derive_inductions(tree, block, at, &counted);
 }

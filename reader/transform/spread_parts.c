@@ -1,6 +1,9 @@
 #include "reader/transform/spread_parts.h"
 
+#include "reader/transform/plain_passes.h"
+
 #include <assert.h>
+#include <math.h>
 
 enum {
     GUESSED_TURNS = 100,
@@ -41,25 +44,37 @@ static bool is_buffer_write(const struct node *node, const void *uses)
     return false;
 }
 
-static bool is_loop(const struct node *node)
+/* Of an integer in the typical launch; NAN if that is not plain to see. */
+static double guess_value(const struct kernel *kernel, const struct node *node)
 {
-    return node->kind == NODE_FOR || node->kind == NODE_WHILE || node->kind == NODE_DO;
+    if (node->is_known)
+        return (double)node->value;
+    if (node->kind == NODE_CAST || node->kind == NODE_CONVERT)
+        return guess_value(kernel, node->kids[0]);
+    if (is_operator(node, NODE_UNARY, "~"))
+        return -1 - guess_value(kernel, node->kids[0]);
+    if (is_operator(node, NODE_BINARY, "+"))
+        return guess_value(kernel, node->kids[0]) + guess_value(kernel, node->kids[1]);
+    if (is_operator(node, NODE_BINARY, "-"))
+        return guess_value(kernel, node->kids[0]) - guess_value(kernel, node->kids[1]);
+    const struct function *function = kernel->tree->kernel;
+    for (size_t i = 0; i < function->parameter_count; i++)
+        if (node->variable == function->parameters[i] &&
+            (kernel->scalars[i].is_known || kernel->scalars[i].is_typical))
+            return (double)kernel->scalars[i].value;
+    return NAN;
 }
 
 static double guess_turns(const struct kernel *kernel, const struct node *loop)
 {
-    const struct node *test = loop->kind == NODE_FOR ? loop->kids[1] : NULL;
-    if (!test || test->kind != NODE_BINARY || test->text[0] != '<')
+    const struct node *test = loop->kind == NODE_FOR ? loop->kids[1] : NULL, *start = loop->kids[0];
+    if (!is_operator(test, NODE_BINARY, "<") && !is_operator(test, NODE_BINARY, "<="))
         return GUESSED_TURNS;
-    const struct node *limit = node_bare(test->kids[1]);
-    if (limit->is_known)
-        return (double)MAX(limit->value, 1);
-    const struct function *function = kernel->tree->kernel;
-    for (size_t i = 0; i < function->parameter_count; i++)
-        if (limit->variable == function->parameters[i] &&
-            (kernel->scalars[i].is_known || kernel->scalars[i].is_typical))
-            return (double)MAX(kernel->scalars[i].value, 1);
-    return GUESSED_TURNS;
+    double limit = guess_value(kernel, test->kids[1]);
+    double first = start && start->kind == NODE_DECLARE && start->kids[0] ? guess_value(kernel, start->kids[0]) : NAN;
+    /* An end that is not known is taken for 0, which leaves the other as the guess. */
+    double turns = (isnan(limit) ? 0 : limit) - (isnan(first) ? 0 : first);
+    return turns <= 1 && (isnan(limit) || isnan(first)) ? GUESSED_TURNS : MAX(turns, 1);
 }
 
 /* A guess at how many nodes are evaluated. */
@@ -70,7 +85,7 @@ static double weight_of(const struct kernel *kernel, const struct node *node)
     double weight = 1;
     for (size_t i = 0; i < node->count; i++)
         weight += weight_of(kernel, node->kids[i]);
-    return is_loop(node) ? guess_turns(kernel, node) * weight : weight;
+    return loop_body(node) ? guess_turns(kernel, node) * weight : weight;
 }
 
 struct ranking {
@@ -100,7 +115,7 @@ static void rank_loops(struct ranking *ranking, struct node *node)
         struct node *kid = node->kids[i];
         if (kid && (kid->kind == NODE_BLOCK || kid->kind == NODE_IF))
             rank_loops(ranking, kid);
-        else if (kid && is_loop(kid) &&
+        else if (kid && loop_body(kid) &&
                  (!ranking->wants_writes || node_any(kid, is_buffer_write, ranking->uses)))
             rank(ranking, (struct part){node, kid, 1});
     }
@@ -209,7 +224,7 @@ size_t part_index(const struct part *part)
 static const struct node *find_repeated(const struct kernel *kernel, const struct parts *parts,
                                         const struct node *node, double most)
 {
-    if (is_loop(node))
+    if (loop_body(node))
         return weight_of(kernel, node) > most ? node : NULL;
     const struct node *found = NULL;
     for (size_t i = 0; !found && i < node->count; i++) {

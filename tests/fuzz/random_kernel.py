@@ -340,9 +340,13 @@ class RandomKernel:
             test = f"{name} <= ({self.integer})({limit}) - 1"
         elif form == 1 and first == "0" and step == 1:
             test = f"{name} != {limit}"
-        elif form == 2 and self.integer != "uint" and step == 1:
+        elif form in (2, 4, 15) and self.integer != "uint":
             start = self.declare(self.integer, name, f"({self.integer})({limit}) - 1")
-            test, advance = f"{name} >= ({self.integer})({first})", f"{name}--"
+            test, advance = f"{name} >= ({self.integer})({first})", f"{name} -= {step}" if step > 1 else f"{name}--"
+            clause = f"for {name} in range({limit} - 1, {first} - 1, -{step})"
+        elif form in (2, 5) and step == 1:
+            start, advance = self.declare(self.integer, name, limit), ""
+            test = f"{name}--" if first == "0" and self.chance(0.5) else f"{name}-- > {first}"
         elif form == 3:
             test = f"{limit} > {name}"
 

@@ -133,6 +133,30 @@ TEST(loops_are_counted)
     gives("", "const int w = 2;\n#pragma unroll w\nfor (int i = 0; i < n; i++) a[i] = w;", "= 2; for (");
 }
 
+TEST(loops_that_count_down_are_turned_around)
+{
+    static const char *const counted[][2] = {
+        {"for (int i = n - 1; i >= 0; i--) a[i] = 1;",
+         "for (int i_up = ~(n - 1); i_up <= (-1); i_up++) { int i = ~i_up; a[i] = 1; }"},
+        {"int i = n; while (m < i) { a[i] = 1; i -= 2; }", "for (int i_up = ~n; i_up < ~m; i_up += 2)"},
+        {"while (n-- > m) a[n] = 1;", "< ~m;"},
+        {"for (uint i = n; i--;) a[i] = 1;", "for (uint i_up = ~(uint)n; i_up < ~(uint)0; i_up++)"},
+        {"for (size_t i = n; i != 0; --i) *a++ = 1;", "_up++"},
+    };
+    for (size_t i = 0; i < COUNT(counted); i++)
+        assert_int_equal(gives("", counted[i][0], counted[i][1]), 1);
+    static const char *const left[][2] = {
+        {"for (uint i = n; i > (long)m; i--) a[i] = 1;", "i--"},
+        {"for (int i = n; i > i / 2; i--) a[i] = 1;", "i--"},
+        {"for (int i = n; i > a[0]; i--) a[i] = 1;", "i--"},
+        {"for (int i = n; i > 0; i--) if (a[i]) break;", "i--"},
+        {"for (int i = n; i > 0; i--) i -= a[i];", "i--"},
+        {"for (int i = n; i--;) a[i] = 1;", "i--"},
+    };
+    for (size_t i = 0; i < COUNT(left); i++)
+        assert_int_equal(gives("", left[i][0], left[i][1]), 0);
+}
+
 TEST(pointers_follow_the_counter)
 {
     gives("", "for (int i = 0; i < n; i++) { *a = 1; a += m; }",
@@ -176,6 +200,7 @@ int main(void)
         cmocka_unit_test(names_are_unique),
         cmocka_unit_test(values_get_variables_of_their_own),
         cmocka_unit_test(loops_are_counted),
+        cmocka_unit_test(loops_that_count_down_are_turned_around),
         cmocka_unit_test(pointers_follow_the_counter),
         cmocka_unit_test(types_move_to_program_scope),
         cmocka_unit_test(what_cannot_be_plain_is_refused),

@@ -30,7 +30,7 @@ static struct kernel kernel_of(const struct tree *tree)
 {
     return (struct kernel){tree_copy_kernel(tree),
                            {1, {128, 1, 1}},
-                           .scalars = {[ARG_N] = {true, .value = 100}, [ARG_M] = {true, .value = 7}},
+                           .scalars = {[ARG_N] = {true, true, .value = 100}, [ARG_M] = {true, true, .value = 7}},
                            .may_assume_apart = true};
 }
 
@@ -39,10 +39,8 @@ static void open_sizes(struct kernel *kernel)
 {
     kernel->any_size = true;
     kernel->sizes[0] = "global_x";
-    for (size_t i = 0; i < JOB_MAX_ARGS; i++) {
-        kernel->scalars[i].is_typical = kernel->scalars[i].is_known;
+    for (size_t i = 0; i < JOB_MAX_ARGS; i++)
         kernel->scalars[i].is_known = false;
-    }
 }
 
 enum { SCALARS = 14 };
@@ -342,7 +340,7 @@ TEST(for_any_size_the_conditions_admit_other_launches_and_keep_out_the_wrong_one
     for (size_t i = 0; i < COUNT(cases); i++) {
         AUTO_KERNEL kernel = kernel_of(tree);
         keep_case(kernel.tree, i);
-        kernel.scalars[ARG_U] = (struct scalar_value){true, .value = 120};
+        kernel.scalars[ARG_U] = (struct scalar_value){true, true, .value = 120};
         open_sizes(&kernel);
         spread(&kernel);
         if (cases[i].size)
@@ -423,6 +421,8 @@ TEST(kernels_as_they_are_written_are_spread_once_plain)
         {"if (p < 1 || p >= n - 1) return; for (int y = 1; y < m - 1; ++y) for (int z = 1; z < n - 1; ++z)"
          "c[(y * n + z) * n + p] = a[((y - 1) * n + z + 1) * n + p - 1];",
          {5, 98}},
+        {"if (p < n) for (int j = n - 1; j > p; j--) c[p * n + j] -= c[j * n + p];", {99}},
+        {"if (p < n) for (uint j = n; j--;) for (int i = m; i-- > 0;) c[(i * n + p) * n + j] += 1;", {100, 7}},
         {"if (p < n) for (unsigned j = 0; j < n; j++) { if (j == p) continue; c[p * n + j] /= c[p * n + p]; "
          "}",
          {100}},
@@ -434,14 +434,16 @@ TEST(kernels_as_they_are_written_are_spread_once_plain)
     for (size_t i = 0; i < COUNT(cases); i++)
         add_case(&all, cases[i].body);
     AUTO(tree_free) struct tree *tree = read_body(all.data);
-    for (size_t i = 0; i < COUNT(cases); i++) {
+    for (size_t i = 0; i < 2 * COUNT(cases); i++) {
         AUTO_KERNEL kernel = kernel_of(tree);
-        keep_case(kernel.tree, i);
+        keep_case(kernel.tree, i / 2);
+        if (i % 2)
+            open_sizes(&kernel);
         struct error err;
         assert_true(plain_form(kernel.tree, &err));
-        for (size_t j = 0; j < 2 && cases[i].sizes[j]; j++) {
+        for (size_t j = 0; j < 2 && cases[i / 2].sizes[j]; j++) {
             spread(&kernel);
-            assert_int_equal(kernel.range.global[1 + j], cases[i].sizes[j]);
+            assert_int_equal(kernel.range.global[1 + j], cases[i / 2].sizes[j]);
         }
     }
 }
