@@ -47,7 +47,7 @@ bool type_from_name(struct arena *arena, const char *name, struct type *out)
     return false;
 }
 
-static size_t align_up(size_t offset, size_t alignment)
+size_t align_up(size_t offset, size_t alignment)
 {
     return (offset + alignment - 1) & ~(alignment - 1);
 }

@@ -46,6 +46,8 @@ bool type_from_fields(struct arena *arena, const struct field *fields, size_t co
                       struct type *out);
 /* A struct of which only the size is known: one uchar lane for each byte. */
 struct type type_opaque(struct arena *arena, size_t size);
+/* The alignment is a power of two. */
+size_t align_up(size_t offset, size_t alignment);
 /* Whether all lanes are of one scalar, with no padding. */
 bool type_is_dense(const struct type *type);
 

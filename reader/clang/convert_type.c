@@ -124,7 +124,7 @@ static char *convert_base(struct converter *converter, CXType canonical, struct 
         out->kind = CTYPE_NUMBER;
         out->count = MAX(clang_getNumElements(canonical), 1);
         if (!is_tagged)
-            return str_format(out->count > 1 ? "%s%zu" : "%s", scalar_name(out->scalar), out->count);
+            return str_dup(ctype_number_name(out).text);
     } else if (is_tagged) {
         out->kind = CTYPE_RECORD;
         out->record = convert_record(converter, canonical, declaration);

@@ -6,11 +6,6 @@ enum { MOST_NESTING = 15 };
 
 static json_t *describe(const struct ctype *type, size_t depth, size_t *alignment);
 
-static size_t round_up(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) / alignment * alignment;
-}
-
 /* A job knows only natural alignment, so each member must lie where that puts it. */
 static json_t *describe_struct(const struct ctype *type, size_t depth, size_t *alignment)
 {
@@ -25,7 +20,7 @@ static json_t *describe_struct(const struct ctype *type, size_t depth, size_t *a
             element = element->element;
         size_t own_alignment;
         AUTO_JSON *described = member->type->size ? describe(element, depth + 1, &own_alignment) : NULL;
-        if (!described || member->offset != round_up(size, own_alignment))
+        if (!described || member->offset != align_up(size, own_alignment))
             return NULL;
         size = member->offset + member->type->size;
         *alignment = MAX(*alignment, own_alignment);
@@ -36,14 +31,14 @@ static json_t *describe_struct(const struct ctype *type, size_t depth, size_t *a
                                    is_named ? json_from_text(member->name) : json_sprintf("%zu", i), "type",
                                    described, "count", count > 1 ? json_integer((json_int_t)count) : NULL));
     }
-    return size && round_up(size, *alignment) == type->size ? TAKE(fields) : NULL;
+    return size && align_up(size, *alignment) == type->size ? TAKE(fields) : NULL;
 }
 
 static json_t *describe(const struct ctype *type, size_t depth, size_t *alignment)
 {
     if (type->kind == CTYPE_NUMBER) {
         *alignment = type->size;
-        return json_sprintf(type->count > 1 ? "%s%zu" : "%s", scalar_name(type->scalar), type->count);
+        return json_string(ctype_number_name(type).text);
     }
     if (type->kind != CTYPE_RECORD || type->record->is_union || type->size > JOB_MAX_VALUE_BYTES ||
         depth == MOST_NESTING)

@@ -428,8 +428,8 @@ static struct linear residue(struct affine *affine, const struct node *node)
             return times(str_eq(node->text, "+") ? 1 : -1, operand(affine, node, 0));
         if (!str_eq(node->text, "~"))
             return LINEAR_LOST;
-        return linear_add(LINEAR(scalar_is_signed(node->type->scalar) ? -1 : scalar_max(node->type->scalar)), -1,
-                          affine_value(affine, node->kids[0]));
+        return linear_add(LINEAR(scalar_is_signed(node->type->scalar) ? -1 : scalar_max(node->type->scalar)),
+                          -1, affine_value(affine, node->kids[0]));
     case NODE_BINARY:
         return binary_value(affine, node);
     case NODE_CHOICE:

@@ -32,6 +32,8 @@ static double value_at(const struct point *point, const struct node *node)
         return value_at(point, node->kids[0]);
     if (node->kind == NODE_UNARY && str_eq(node->text, "-"))
         return -value_at(point, node->kids[0]);
+    if (node->kind == NODE_UNARY && str_eq(node->text, "~"))
+        return -1 - value_at(point, node->kids[0]);
     if (node->kind != NODE_BINARY)
         return NAN;
     double left = value_at(point, node->kids[0]), right = value_at(point, node->kids[1]);

@@ -1,5 +1,6 @@
 #include "reader/transform/jam.h"
 
+#include "reader/transform/nodes.h"
 #include "reader/transform/split.h"
 #include "reader/transform/stage.h"
 #include "reader/tree/print.h"
@@ -141,13 +142,11 @@ static void hoist_loads(struct jammer *jammer, struct node **at, unsigned dims, 
                  jam_text(jammer, node));
         return;
     }
-    bool is_conditional =
-        node->kind == NODE_CHOICE ||
-        (node->kind == NODE_BINARY && (str_eq(node->text, "&&") || str_eq(node->text, "||")));
-    bool holds_place = target_of(node) || (node->kind == NODE_UNARY && str_eq(node->text, "&")) ||
-                       node->kind == NODE_MEMBER || node->kind == NODE_SWIZZLE || node->kind == NODE_INDEX;
-    for (size_t i = 0; i < (is_conditional ? 1 : node->count); i++)
-        hoist_loads(jammer, &node->kids[i], dims, i > 0 || !holds_place, context);
+    for (size_t i = 0; i < node->count; i++) {
+        enum evaluation how = evaluation_of(node, i);
+        if (how != EVALUATED_PERHAPS)
+            hoist_loads(jammer, &node->kids[i], dims, how == EVALUATED_AS_VALUE, context);
+    }
 }
 
 static bool is_access(const struct node *node, const void *unused)

@@ -1,5 +1,7 @@
 #include "reader/transform/operands.h"
 
+#include "reader/transform/nodes.h"
+
 #include <math.h>
 
 #define FAR 1e6
@@ -103,13 +105,11 @@ static void find_in(const struct finder *finder, const struct node *node, bool i
     if (node->type && is_value && (is_load(node) || (in_product && is_scaled_load(node))) &&
         add(finder, node))
         return;
-    bool is_conditional =
-        node->kind == NODE_IF || node->kind == NODE_CHOICE ||
-        (node->kind == NODE_BINARY && (str_eq(node->text, "&&") || str_eq(node->text, "||")));
-    bool holds_place = target_of(node) || (node->kind == NODE_UNARY && str_eq(node->text, "&")) ||
-                       node->kind == NODE_MEMBER || node->kind == NODE_SWIZZLE || node->kind == NODE_INDEX;
-    for (size_t i = 0; i < (is_conditional ? 1 : node->count); i++)
-        find_in(finder, node->kids[i], i > 0 || !holds_place, is_product(node));
+    for (size_t i = 0; i < node->count; i++) {
+        enum evaluation how = evaluation_of(node, i);
+        if (how != EVALUATED_PERHAPS)
+            find_in(finder, node->kids[i], how == EVALUATED_AS_VALUE, is_product(node));
+    }
 }
 
 void operands_find(const struct closing *closing, const struct node *body, unsigned flat,

@@ -20,8 +20,7 @@ static const struct node *copy_parameters(struct tree *tree)
             continue;
         struct variable *copy = variable_like(tree, parameter);
         rename_variable(kernel->body, parameter, copy);
-        insert_statement(tree, copies, copies->count,
-                         node_declare(tree, copy, node_variable(tree, parameter)));
+        append_statement(tree, copies, node_declare(tree, copy, node_variable(tree, parameter)));
     }
     node_splice(tree, kernel->body, 0, 0, copies->count, copies->kids);
     return copies;

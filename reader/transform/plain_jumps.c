@@ -138,8 +138,7 @@ static void remove_from(struct tree *tree, struct node *block, enum node_kind ju
     }
     remove_from(tree, rest, jump, flag);
     if (rest->count)
-        insert_statement(tree, block, block->count,
-                         make_if(tree, make_not(tree, node_variable(tree, own)), rest));
+        append_statement(tree, block, make_if(tree, make_not(tree, node_variable(tree, own)), rest));
 }
 
 static bool continues_from_switch(const struct node *node)

@@ -265,11 +265,13 @@ static bool turn_around(struct tree *tree, struct node *loop, struct counted *ou
     struct bump bump;
     if ((!is_inclusive && !is_operator(test, NODE_BINARY, ">")) || !is_bump(tree, step, &bump) ||
         bump.variable != counter || !bump.is_down || !ctype_is_integer(counter->type) ||
-        count_assignments(loop, counter) != 1 || !is_register(tree, counter) || node_names(test->kids[1], counter))
+        count_assignments(loop, counter) != 1 || !is_register(tree, counter) ||
+        node_names(test->kids[1], counter))
         return false;
     /* Widening without a sign does not keep the complement. */
     const struct ctype *compared = test->kids[0]->type;
-    if (!ctype_is_integer(compared) || (!scalar_is_signed(counter->type->scalar) && compared->size > counter->type->size))
+    if (!ctype_is_integer(compared) ||
+        (!scalar_is_signed(counter->type->scalar) && compared->size > counter->type->size))
         return false;
     AUTO(free) char *name = str_format("%s_up", counter->name);
     struct variable *up = variable_new(tree, name, ctype_of_value(tree, counter->type));

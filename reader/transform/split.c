@@ -1,5 +1,6 @@
 #include "reader/transform/split.h"
 
+#include "reader/transform/nodes.h"
 #include "reader/transform/operands.h"
 #include "reader/transform/reduction.h"
 #include "reader/tree/print.h"
@@ -29,19 +30,6 @@ static struct node *neutral(struct tree *tree, const struct reduction *reduction
                 node_integer(tree, value));
 }
 
-static void rename_in(struct node *node, const struct variable *from, struct variable *to)
-{
-    if (node && node->variable == from)
-        node->variable = to;
-    for (size_t i = 0; node && i < node->count; i++)
-        rename_in(node->kids[i], from, to);
-}
-
-static void append(struct tree *tree, struct node *block, struct node *statement)
-{
-    node_splice(tree, block, block->count, 0, 1, &statement);
-}
-
 /* The loop counts turns, which cannot pass the end of their type as a counter with a longer step could. */
 static void take_every_nth_turn(struct tree *tree, struct node *loop, const struct counted *counted,
                                 size_t parts, struct node *block)
@@ -50,7 +38,7 @@ static void take_every_nth_turn(struct tree *tree, struct node *loop, const stru
     const struct ctype *type = turns->type;
     struct variable *count = variable_fresh(tree, "hone_turns", type),
                     *turn = variable_fresh(tree, "hone_turn", type);
-    append(tree, block, node_declare(tree, count, turns));
+    append_statement(tree, block, node_declare(tree, count, turns));
     struct node *counter =
         node_declare(tree, counted->counter, counted_at(tree, counted, node_variable(tree, turn)));
     node_splice(tree, loop->kids[3], 0, 0, 1, &counter);
@@ -75,23 +63,24 @@ static struct node *rewrite(struct tree *tree, struct node *loop, const struct c
         struct variable *whole = reductions->list[i].variable;
         partial[i] =
             variable_fresh(tree, TEXT(tree, "hone_%s", whole->name), ctype_of_value(tree, whole->type));
-        append(tree, block, node_declare(tree, partial[i], neutral(tree, &reductions->list[i])));
+        append_statement(tree, block, node_declare(tree, partial[i], neutral(tree, &reductions->list[i])));
         for (size_t s = 1; s < loop->kids[3]->count; s++)
-            rename_in(loop->kids[3]->kids[s], whole, partial[i]);
+            rename_variable(loop->kids[3]->kids[s], whole, partial[i]);
     }
-    append(tree, block, loop);
+    append_statement(tree, block, loop);
     for (size_t i = 0; i < reductions->count; i++) {
         const struct reduction *reduction = &reductions->list[i];
         struct node *combining =
             NODE(tree, NODE_TEXT, NULL, reduction->combiner, node_variable(tree, partial[i]));
         combining->mark = MARK_TOGETHER;
-        append(tree, block, combining);
+        append_statement(tree, block, combining);
     }
     for (size_t i = 0; i < reductions->count; i++) {
         struct node *whole = node_variable(tree, reductions->list[i].variable);
-        append(tree, block,
-               NODE(tree, NODE_ASSIGN, whole->type, "=", whole,
-                    combined(tree, reductions->list[i].combiner, whole, node_variable(tree, partial[i]))));
+        append_statement(
+            tree, block,
+            NODE(tree, NODE_ASSIGN, whole->type, "=", whole,
+                 combined(tree, reductions->list[i].combiner, whole, node_variable(tree, partial[i]))));
     }
     return block;
 }
@@ -193,9 +182,8 @@ void split_print(struct jammer *jammer, const struct node *combining, struct con
     unsigned dims = dims_of(&jammer->variation, partial);
     size_t serial = ++jammer->serial, apart = tiling->parts_first ? 1 : tiling->workers;
     print_line_start(1, &jammer->locals);
-    buf_printf(&jammer->locals, "__local %s%.0zu hone_parts_%zu%s[%zu];", scalar_name(type->scalar),
-               type->count > 1 ? type->count : 0, serial, tiling_indexes(tiling, tree, dims, true),
-               tiling->items);
+    buf_printf(&jammer->locals, "__local %s hone_parts_%zu%s[%zu];", ctype_number_name(type).text, serial,
+               tiling_indexes(tiling, tree, dims, true), tiling->items);
     jammer->local_bytes += tiling_count(tiling, dims) * tiling->items * type->size;
 
     const char *each = tiling_each(tiling, tree, dims);

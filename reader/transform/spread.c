@@ -1,6 +1,7 @@
 #include "reader/transform/spread.h"
 
 #include "reader/transform/affine_symbols.h"
+#include "reader/transform/nodes.h"
 #include "reader/transform/spread_access.h"
 #include "reader/transform/tiling.h"
 
@@ -193,11 +194,11 @@ static void assume_less(struct kernel kernel, const struct survey *survey, struc
 static bool check_counted(const struct uses *uses, const struct node *loop, struct counted *out,
                           struct error *err)
 {
-    if (body_jumps(loop->kids[loop->kind == NODE_DO ? 0 : loop->count - 1]))
+    if (body_jumps(loop_body(loop)))
         return REFUSE_AT(err, loop->place, "a break or a continue may cut the loop short");
     if (!loop_counted(uses, loop, out) || node_has_effects(out->first))
         return REFUSE_AT(err, loop->place,
-                         "the loop does not count up in even steps to a limit that stays the same");
+                         "the loop does not count in even steps to a limit that stays the same");
     return true;
 }
 

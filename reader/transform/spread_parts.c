@@ -1,6 +1,7 @@
 #include "reader/transform/spread_parts.h"
 
-#include "reader/transform/plain_passes.h"
+#include "reader/transform/estimate.h"
+#include "reader/transform/nodes.h"
 
 #include <assert.h>
 #include <math.h>
@@ -44,34 +45,14 @@ static bool is_buffer_write(const struct node *node, const void *uses)
     return false;
 }
 
-/* Of an integer in the typical launch; NAN if that is not plain to see. */
-static double guess_value(const struct kernel *kernel, const struct node *node)
-{
-    if (node->is_known)
-        return (double)node->value;
-    if (node->kind == NODE_CAST || node->kind == NODE_CONVERT)
-        return guess_value(kernel, node->kids[0]);
-    if (is_operator(node, NODE_UNARY, "~"))
-        return -1 - guess_value(kernel, node->kids[0]);
-    if (is_operator(node, NODE_BINARY, "+"))
-        return guess_value(kernel, node->kids[0]) + guess_value(kernel, node->kids[1]);
-    if (is_operator(node, NODE_BINARY, "-"))
-        return guess_value(kernel, node->kids[0]) - guess_value(kernel, node->kids[1]);
-    const struct function *function = kernel->tree->kernel;
-    for (size_t i = 0; i < function->parameter_count; i++)
-        if (node->variable == function->parameters[i] &&
-            (kernel->scalars[i].is_known || kernel->scalars[i].is_typical))
-            return (double)kernel->scalars[i].value;
-    return NAN;
-}
-
 static double guess_turns(const struct kernel *kernel, const struct node *loop)
 {
     const struct node *test = loop->kind == NODE_FOR ? loop->kids[1] : NULL, *start = loop->kids[0];
     if (!is_operator(test, NODE_BINARY, "<") && !is_operator(test, NODE_BINARY, "<="))
         return GUESSED_TURNS;
-    double limit = guess_value(kernel, test->kids[1]);
-    double first = start && start->kind == NODE_DECLARE && start->kids[0] ? guess_value(kernel, start->kids[0]) : NAN;
+    double limit = estimate(kernel, test->kids[1]);
+    double first =
+        start && start->kind == NODE_DECLARE && start->kids[0] ? estimate(kernel, start->kids[0]) : NAN;
     /* An end that is not known is taken for 0, which leaves the other as the guess. */
     double turns = (isnan(limit) ? 0 : limit) - (isnan(first) ? 0 : first);
     return turns <= 1 && (isnan(limit) || isnan(first)) ? GUESSED_TURNS : MAX(turns, 1);

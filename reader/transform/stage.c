@@ -179,9 +179,9 @@ static void declare_strips(struct stager *stager)
     for (const struct strip *strip = stager->strips; strip < stager->strips + stager->count; strip++) {
         const struct ctype *type = strip->operand->node->type;
         print_line_start(1, &jammer->locals);
-        buf_printf(&jammer->locals, "__local %s%.0zu %s%s[%zu][%zu] __attribute__((aligned(%zu)));",
-                   scalar_name(type->scalar), type->count > 1 ? type->count : 0, strip->name,
-                   stager->is_doubled ? "[2]" : "", stager->turns, strip->padded, MAX(type->size, 16));
+        buf_printf(&jammer->locals, "__local %s %s%s[%zu][%zu] __attribute__((aligned(%zu)));",
+                   ctype_number_name(type).text, strip->name, stager->is_doubled ? "[2]" : "", stager->turns,
+                   strip->padded, MAX(type->size, 16));
     }
 }
 

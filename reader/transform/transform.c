@@ -2,6 +2,7 @@
 
 #include "reader/facts/builtins.h"
 #include "reader/facts/flow.h"
+#include "reader/transform/nodes.h"
 #include "reader/transform/plain.h"
 #include "reader/transform/promote.h"
 #include "reader/transform/propose.h"
@@ -110,33 +111,55 @@ static void apply_hints(struct node *node, const json_t *unroll, struct tree *tr
 {
     if (!node)
         return;
-    bool is_loop = node->kind == NODE_FOR || node->kind == NODE_WHILE || node->kind == NODE_DO;
-    const char *hint =
-        is_loop ? json_get_text(unroll, TEXT(tree, "%s:%u", node->place.file, node->place.line)) : NULL;
+    const char *hint = loop_body(node)
+                           ? json_get_text(unroll, TEXT(tree, "%s:%u", node->place.file, node->place.line))
+                           : NULL;
     if (hint)
         node->hints = *hint ? TEXT(tree, "%s", hint) : NULL;
     for (size_t i = 0; i < node->count; i++)
         apply_hints(node->kids[i], unroll, tree);
 }
 
+/* In the plain form. */
+static struct work *work_new(const struct tree *tree, const json_t *launch, struct error *err)
+{
+    AUTO(work_free) struct work *work = NEW(struct work);
+    work->kernel.tree = tree_copy_kernel(tree);
+    read_launch(launch, work);
+    return can_restructure(tree, work, err) && plain_form(work->kernel.tree, err) ? TAKE(work) : NULL;
+}
+
+/* Of one whose ids are not yet replaced, and which must outlast the copy. */
+static struct work *work_copy(const struct work *work)
+{
+    struct work *copy = mem_dup(work, sizeof *work);
+    copy->kernel.tree = tree_copy_kernel(work->kernel.tree);
+    return copy;
+}
+
+static bool spread_further(struct work *work, struct error *err)
+{
+    if (work->by_groups)
+        return REFUSE_AT(err, work->kernel.tree->kernel->place, "it sees its work-group");
+    return spread_loop(&work->kernel, err);
+}
+
+static bool replace_ids(struct work *work, struct error *err)
+{
+    return ids_replace(&work->kernel, work->by_groups, &work->ids, err);
+}
+
 /* As far as jamming. */
 static struct work *prepare(const struct tree *tree, const json_t *launch, size_t spread, struct error *err)
 {
-    AUTO(work_free) struct work *work = NEW(struct work);
-    struct kernel *kernel = &work->kernel;
-    kernel->tree = tree_copy_kernel(tree);
-    read_launch(launch, work);
-    if (!can_restructure(tree, work, err) || !plain_form(kernel->tree, err))
+    AUTO(work_free) struct work *work = work_new(tree, launch, err);
+    if (!work)
         return NULL;
-    for (size_t i = 0; i < spread; i++) {
-        if (work->by_groups)
-            error_set(err, ERR_BUILD, "%s:%u: it sees its work-group", tree->kernel->place.file,
-                      tree->kernel->place.line);
-        if (work->by_groups || !spread_loop(kernel, err))
+    for (size_t i = 0; i < spread; i++)
+        if (!spread_further(work, err))
             return NULL;
-    }
-    promote_cells(kernel);
-    return ids_replace(kernel, work->by_groups, &work->ids, err) ? TAKE(work) : NULL;
+    promote_cells(&work->kernel);
+    return replace_ids(work, err) ? TAKE(work) : NULL;
 }
 
 /* Both take buffers that the kernel does not write for unchanging, and make work-items of their own. */
@@ -224,21 +247,26 @@ json_t *transform_apply(const struct tree *tree, const json_t *launch, const jso
 }
 
 struct survey {
-    const struct tree *tree;
-    const json_t *launch;
     json_t *refused;
+    struct work *promoted[MAX_SPREAD + 1]; /* for each level, what its plans are tried on copies of */
     struct level levels[MAX_SPREAD + 1];
     size_t level_count;
     bool by_groups;
     struct device_size device;
 };
 
+static void survey_clear(struct survey *survey)
+{
+    for (size_t i = 0; i < COUNT(survey->promoted); i++)
+        work_free_at(&survey->promoted[i]);
+}
+
 /* A transform is offered if a small plan with it can be carried out. */
 static bool try_plan(const struct survey *survey, const struct restructuring *plan, struct level *level,
                      struct error *err)
 {
-    AUTO(work_free) struct work *work = prepare(survey->tree, survey->launch, plan->spread, err);
-    return work && carry_out(work, plan, level, &(struct tiling){0}, err);
+    AUTO(work_free) struct work *work = work_copy(survey->promoted[plan->spread]);
+    return replace_ids(work, err) && carry_out(work, plan, level, &(struct tiling){0}, err);
 }
 
 static void refuse(const struct survey *survey, const char *transform, const char *reason)
@@ -268,19 +296,16 @@ static void try_cooperating(struct survey *survey, size_t spread)
         refuse(survey, "split", err.message);
 }
 
-static size_t count_nodes(const struct node *node)
-{
-    size_t count = node != NULL;
-    for (size_t i = 0; node && i < node->count; i++)
-        count += count_nodes(node->kids[i]);
-    return count;
-}
-
-static bool add_level(struct survey *survey, struct error *err)
+/* Spreads `plain` once more, unless this is the first. */
+static bool add_level(struct survey *survey, struct work *plain, struct error *err)
 {
     size_t spread = survey->level_count;
-    AUTO(work_free) struct work *work = prepare(survey->tree, survey->launch, spread, err);
-    if (!work)
+    if (spread && !spread_further(plain, err))
+        return false;
+    survey->promoted[spread] = work_copy(plain);
+    promote_cells(&survey->promoted[spread]->kernel);
+    AUTO(work_free) struct work *work = work_copy(survey->promoted[spread]);
+    if (!replace_ids(work, err))
         return false;
     const struct range *range = &work->kernel.range;
     struct level *level = &survey->levels[survey->level_count++];
@@ -343,9 +368,10 @@ static json_t *describe_levels(struct survey *survey, bool *tolerance_opens_spli
 json_t *transform_offers(const struct tree *tree, const json_t *launch)
 {
     static const char *const transforms[] = {"jam", "swap", "spread", "stage", "split"};
-    struct survey survey = {tree, launch, json_object()};
     struct error err;
-    while (survey.level_count <= MAX_SPREAD && add_level(&survey, &err))
+    AUTO(work_free) struct work *plain = work_new(tree, launch, &err);
+    SCOPED(survey_clear) struct survey survey = {json_object()};
+    while (plain && survey.level_count <= MAX_SPREAD && add_level(&survey, plain, &err))
         continue;
     for (size_t i = 0; !survey.level_count && i < COUNT(transforms); i++)
         refuse(&survey, transforms[i], err.message);

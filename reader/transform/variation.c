@@ -1,5 +1,7 @@
 #include "reader/transform/variation.h"
 
+#include "reader/transform/nodes.h"
+
 bool is_barrier(const struct node *node)
 {
     return node->kind == NODE_CALL && !node->function &&
@@ -25,7 +27,7 @@ bool holds_together(const struct node *node)
 static bool is_loop(const struct node *node, const void *unused)
 {
     (void)unused;
-    return node->kind == NODE_FOR || node->kind == NODE_WHILE || node->kind == NODE_DO;
+    return loop_body(node) != NULL;
 }
 
 bool holds_loop(const struct node *node)
@@ -102,11 +104,6 @@ unsigned dims_of(const struct variation *variation, const struct node *node)
     return dims;
 }
 
-static size_t body_index(const struct node *loop)
-{
-    return loop->kind == NODE_DO ? 0 : loop->count - 1;
-}
-
 /* Of the conditions under which a loop's body leaves a turn early. */
 static unsigned dims_of_jumps(const struct variation *variation, const struct node *node)
 {
@@ -122,11 +119,11 @@ static unsigned dims_of_jumps(const struct variation *variation, const struct no
 
 static unsigned dims_of_control(const struct variation *variation, const struct node *statement)
 {
-    if (!is_loop(statement, NULL))
+    if (!loop_body(statement))
         return statement->kind == NODE_BLOCK ? 0 : dims_of(variation, statement->kids[0]);
-    unsigned dims = dims_of_jumps(variation, statement->kids[body_index(statement)]);
+    unsigned dims = dims_of_jumps(variation, loop_body(statement));
     for (size_t i = 0; i < statement->count; i++)
-        if (i != body_index(statement))
+        if (statement->kids[i] != loop_body(statement))
             dims |= dims_of(variation, statement->kids[i]);
     return dims;
 }
@@ -135,7 +132,7 @@ enum sharing sharing_of(const struct variation *variation, const struct node *st
 {
     if (statement->kind == NODE_SWITCH)
         return SHARING_REPEATED;
-    if (statement->kind != NODE_BLOCK && statement->kind != NODE_IF && !is_loop(statement, NULL))
+    if (statement->kind != NODE_BLOCK && statement->kind != NODE_IF && !loop_body(statement))
         return SHARING_SIMPLE;
     unsigned control = dims_of_control(variation, statement);
     bool is_mask = statement->kind == NODE_IF && !node_has_effects(statement->kids[0]);

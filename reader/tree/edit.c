@@ -196,8 +196,7 @@ const struct ctype *ctype_of_value(struct tree *tree, const struct ctype *type)
                              (type->is_restrict && !strstr(type->qualifiers, "restrict")) ||
                              (type->space > SPACE_PRIVATE && !strstr(type->qualifiers, "__"));
     if (name_is_qualified && type->kind == CTYPE_NUMBER)
-        plain->name = arena_own(&tree->arena, str_format(type->count > 1 ? "%s%zu" : "%s",
-                                                         scalar_name(type->scalar), type->count));
+        plain->name = arena_own(&tree->arena, str_dup(ctype_number_name(type).text));
     if (type->element && (name_is_qualified || type->kind == CTYPE_ARRAY))
         plain->name = NULL;
     if (type->element && type->kind == CTYPE_ARRAY)

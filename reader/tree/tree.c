@@ -1,5 +1,7 @@
 #include "reader/tree/tree.h"
 
+#include <stdio.h>
+
 void tree_free(struct tree *tree)
 {
     if (!tree)
@@ -28,4 +30,12 @@ const struct node *node_bare(const struct node *node)
 bool node_calls(const struct node *node, const char *name)
 {
     return node && node->kind == NODE_CALL && !node->function && str_eq(node->text, name);
+}
+
+struct number_name ctype_number_name(const struct ctype *type)
+{
+    struct number_name name;
+    snprintf(name.text, sizeof name.text, type->count > 1 ? "%s%zu" : "%s", scalar_name(type->scalar),
+             type->count);
+    return name;
 }

@@ -163,6 +163,12 @@ const struct node *node_bare(const struct node *node);
 /* Whether it calls the built-in function of that name. */
 bool node_calls(const struct node *node, const char *name);
 
+/* "float4", for a number's type under whatever name. */
+struct number_name {
+    char text[32];
+};
+struct number_name ctype_number_name(const struct ctype *type);
+
 static inline bool ctype_is_float(const struct ctype *type)
 {
     return type && type->kind == CTYPE_NUMBER && scalar_is_float(type->scalar);

@@ -1,5 +1,6 @@
 """Draws sizes and inputs for a random kernel. Each buffer ends with the last element that the kernel may touch."""
 
+import contextlib
 import math
 import re
 
@@ -142,6 +143,18 @@ def draw_launch(kernel: RandomKernel, rng, most_work, like=None, kept=None):
             pass
         most = max(most - 1, 1)
         most_work += most_work * (most == 1)
+
+
+def draw_round_launch(kernel: RandomKernel, rng, most_work):
+    """As draw_launch, but each row starts at a multiple of 4. None if that is too much work."""
+    for most in (12, 12, 8):
+        scalars = draw_scalars(rng, most) | {"gap": 0, "base": 4}
+        scalars |= {name: rng.randrange(4, most + 1, 4) for name in EXTENTS[: kernel.dims]}
+        scalars |= {name: rng.randrange(8, most + 1, 4) for name in ("m", "p")}
+        launch, _ = draw_range(kernel, rng, most, kept=scalars)
+        with contextlib.suppress(TooMuchWork):
+            return with_arguments(kernel, launch, scalars, rng, most_work), scalars
+    return None
 
 
 def redraw(kernel: RandomKernel, launch: Launch, scalars, kept, rng, most_work) -> Launch:

@@ -25,7 +25,7 @@ import numpy as np
 import opencl
 import transforms
 from random_kernel import RandomKernel
-from random_launch import TooMuchWork, draw_launch, redraw
+from random_launch import TooMuchWork, draw_launch, draw_round_launch, redraw
 
 OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt.so"
 WIDTHS = [2, 3, 4, 5, 8]
@@ -33,6 +33,7 @@ MOST_ITEMS = 64
 MOST_WORK = {"oclgrind": 1500, "driver": 200_000}
 MOST_CPU_SECONDS = 60
 OTHER_LAUNCHES, OTHER_DRAWS = 3, 8
+MARKS = {"wide_fetches": "hone_run", "warp_tiles": "hone_worker"}  # rare forms of the printed code
 
 
 class Wrong(Exception):
@@ -146,6 +147,7 @@ class Case:
         self.compare_each(built, variant, [trial.launch, *others[:OTHER_LAUNCHES]])
         if trial.described["any_size"] and others:
             self.counts.update(resized=1, resized_spread=bool(plan.get("spread")))
+        self.counts.update(name for name, word in MARKS.items() if word in variant["source"])
         self.device.release(built)
         return True
 
@@ -153,14 +155,16 @@ class Case:
 class Trial:
     """A launch, and what the reader is told of it."""
 
-    def __init__(self, kernel, device, rng, most_work, any_size):
+    def __init__(self, kernel, device, rng, most_work, any_size, is_round):
         self.seed, self.most_work = rng.random(), most_work
-        self.launch, self.scalars = draw_launch(kernel, rng, most_work)
+        drawn = draw_round_launch(kernel, rng, 4 * most_work) if is_round else None
+        self.launch, self.scalars = drawn or draw_launch(kernel, rng, most_work)
         apart = not any(each.alias for each in kernel.parameters.values()) and rng.random() < 0.9
         limits = {"most_items": MOST_ITEMS, "most_local_bytes": 32768, "compute_units": 4, "is_cpu": rng.random() < 0.2}
         self.described = transforms.describe(self.launch, device, apart=apart, reorder=kernel.reorder, **limits)
         self.described["any_size"] = any_size
-        share = rng.choice([0, 0, 0.3] if any_size else [1, 1, 1, 0.5])
+        self.described["is_cpu"] &= not is_round
+        share = 1 if is_round else rng.choice([0, 0, 0.3] if any_size else [1, 1, 1, 0.5])
         self.described["scalars"] = [value if rng.random() < share else None for value in self.described["scalars"]]
 
 
@@ -171,6 +175,18 @@ def choose_plans(offers, rng):
     wishes = [{name} for name in offered] + several
     plans = [transforms.random_plan(rng, offers, wanted, WIDTHS, MOST_ITEMS) for wanted in wishes]
     return plans + rng.sample(offers["first"], min(len(offers["first"]), 1))
+
+
+def round_plans(offers, rng):
+    """Staged in powers of two, with all copies adjacent, as the fastest plans for a GPU are."""
+    plans = []
+    for spread, level in enumerate(offers["levels"]):
+        dims = len(level["sizes"])
+        for adjacent in (4, rng.choice([2, 4])) if level["stage"] else ():
+            plan = {"spread": spread, "swap": rng.randrange(dims), "adjacent": adjacent, "stage": rng.choice([4, 8, 8])}
+            plan["jam"] = [adjacent if dim == plan["swap"] else rng.choice([1, 1, 2]) for dim in range(dims)]
+            plans.append(plan | {"group": [rng.choice([2, 2, 4]) for _ in range(dims)]})
+    return plans
 
 
 def shrink(case, trial, plan, failure):
@@ -204,7 +220,8 @@ def try_seed(seed, device, options, counts):
     source, plan, case = kernel.source(), None, None
     with transforms.Reader(source, "k") as reader:
         kinds = [options.any_size or (seed + number) % 2 == 1 for number in range(options.launches)]
-        trials = [Trial(kernel, device, rng, MOST_WORK[options.device], any_size) for any_size in kinds]
+        trials = [Trial(kernel, device, rng, MOST_WORK[options.device], any_size, False) for any_size in kinds]
+        trials.append(Trial(kernel, device, rng, MOST_WORK[options.device], rng.random() < 0.3, True))
         trial = trials[0]
         try:
             case = Case(kernel, device, reader, options)
@@ -213,7 +230,7 @@ def try_seed(seed, device, options, counts):
                 offers = case.attempt("the reader", reader.offers, trial.described)
                 if options.verbose:
                     print(source, trial.described, offers, sep="\n")
-                plans = choose_plans(offers, rng)
+                plans = round_plans(offers, rng) if number == options.launches else choose_plans(offers, rng)
                 plans = [plan for plan in plans if not options.only or transforms.transforms_of(plan) & {*options.only}]
                 for plan in rng.sample(plans, min(len(plans), 3 if number else options.plans)):
                     applied = case.check(trial, plan)
@@ -259,7 +276,7 @@ def main():
     parser.add_argument("--kernels", type=int, help="stop after so many")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no kernel after so long")
     parser.add_argument("--device", choices=MOST_WORK, default="oclgrind", help="driver: the first GPU, else PoCL")
-    parser.add_argument("--launches", type=int, default=3, help="for each kernel")
+    parser.add_argument("--launches", type=int, default=3, help="for each kernel, besides a round one to stage")
     parser.add_argument("--plans", type=int, default=8, help="the most for a kernel's first launch")
     parser.add_argument("--only", nargs="+", choices=transforms.TRANSFORMS, help="plans that have one of these")
     parser.add_argument("--any-size", action="store_true", help="for each launch, not every other")

@@ -28,10 +28,11 @@ static struct tree *read_body(const char *body)
 /* 128 work-items, with n = 100, m = 7, and u not known. */
 static struct kernel kernel_of(const struct tree *tree)
 {
-    return (struct kernel){tree_copy_kernel(tree),
-                           {1, {128, 1, 1}},
-                           .scalars = {[ARG_N] = {true, true, .value = 100}, [ARG_M] = {true, true, .value = 7}},
-                           .may_assume_apart = true};
+    return (struct kernel){
+        tree_copy_kernel(tree),
+        {1, {128, 1, 1}},
+        .scalars = {[ARG_N] = {true, true, .value = 100}, [ARG_M] = {true, true, .value = 7}},
+        .may_assume_apart = true};
 }
 
 /* The same launch, as no more than typical. */
@@ -262,7 +263,7 @@ TEST(each_refusal_gives_its_line_and_reason)
         {"float s = 0; for (int i = 0; i < 999; i++) { s += a[i]; }\n" EACH_Q "{ c[q] = s; }",
          ":3: every new work-item would repeat this loop"},
         {"float s = 0; " EACH_Q "{ s += a[q]; } c[p] = s;", "s carries a value"},
-        {"for (int q = 1; q < n; q *= 2) { c[q] = 1; }", "does not count up"},
+        {"for (int q = 1; q < n; q *= 2) { c[q] = 1; }", "does not count in even"},
         {"for (int q = 0; q < u / 1024; q++) { c[q] = 1; }", "bounds depend on data"},
         {"for (int q = at[p]; q < at[p + 1]; q++) { c[q] = 1; }", "bounds depend on data"},
         {"for (int q = p - 2; q < (uint)n; q++) { c[q] = 1; }", "wrap around"},
@@ -422,7 +423,8 @@ TEST(kernels_as_they_are_written_are_spread_once_plain)
          "c[(y * n + z) * n + p] = a[((y - 1) * n + z + 1) * n + p - 1];",
          {5, 98}},
         {"if (p < n) for (int j = n - 1; j > p; j--) c[p * n + j] -= c[j * n + p];", {99}},
-        {"if (p < n) for (uint j = n; j--;) for (int i = m; i-- > 0;) c[(i * n + p) * n + j] += 1;", {100, 7}},
+        {"if (p < n) for (uint j = n; j--;) for (int i = m; i-- > 0;) c[(i * n + p) * n + j] += 1;",
+         {100, 7}},
         {"if (p < n) for (unsigned j = 0; j < n; j++) { if (j == p) continue; c[p * n + j] /= c[p * n + p]; "
          "}",
          {100}},

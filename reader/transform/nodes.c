@@ -1,5 +1,4 @@
-/* Small questions and edits that the passes of the plain form share. */
-#include "reader/transform/plain_passes.h"
+#include "reader/transform/nodes.h"
 
 struct node *loop_body(const struct node *node)
 {
@@ -62,12 +61,21 @@ size_t count_mentions(const struct node *node, const struct variable *variable)
     return count;
 }
 
-bool is_always_evaluated(const struct node *expression, size_t kid)
+bool is_always_evaluated(const struct node *node, size_t kid)
 {
-    if (expression->kind == NODE_CHOICE || is_operator(expression, NODE_BINARY, "&&") ||
-        is_operator(expression, NODE_BINARY, "||"))
+    if (node->kind == NODE_IF || node->kind == NODE_CHOICE || is_operator(node, NODE_BINARY, "&&") ||
+        is_operator(node, NODE_BINARY, "||"))
         return kid == 0;
-    return expression->kind != NODE_SIZEOF;
+    return node->kind != NODE_SIZEOF;
+}
+
+enum evaluation evaluation_of(const struct node *node, size_t kid)
+{
+    if (!is_always_evaluated(node, kid))
+        return EVALUATED_PERHAPS;
+    bool holds_place = target_of(node) || is_operator(node, NODE_UNARY, "&") || node->kind == NODE_MEMBER ||
+                       node->kind == NODE_SWIZZLE || node->kind == NODE_INDEX;
+    return kid == 0 && holds_place ? EVALUATED_AS_PLACE : EVALUATED_AS_VALUE;
 }
 
 static bool gives_address(const struct node *node, const void *variable)
@@ -116,6 +124,11 @@ struct node *empty_block(struct tree *tree)
 void insert_statement(struct tree *tree, struct node *block, size_t at, struct node *statement)
 {
     node_splice(tree, block, at, 0, 1, &statement);
+}
+
+void append_statement(struct tree *tree, struct node *block, struct node *statement)
+{
+    insert_statement(tree, block, block->count, statement);
 }
 
 void append_statements(struct tree *tree, struct node *block, const struct node *more)
