@@ -1,8 +1,8 @@
 """Tunes each kernel at one size, and runs it at eight others, from half to twice that.
 
 At each of those it is run twice under `hone run`, and once more with a database of its own, for a full tuning. The
-first two runs' speeds are given as shares of that tuning's. All times are the program's median event times, but for the
-full tuning's, which is from its final race."""
+first two runs' speeds are given as shares of that tuning's, and count as 100% where they beat it. All times are the
+program's median event times, but for the full tuning's, which is from its final race."""
 
 import argparse
 import json
@@ -38,12 +38,22 @@ def served_runs(name: str, size: int) -> list[Json]:
     return [first, under_hone(name, size, "--no-tune")[0]]
 
 
+def tune(name: str, size: int, budget: int) -> None:
+    """Prints a row for the size that it tunes at."""
+    plain, summary = under_hone(name, size, "--budget", budget)
+    tuned, _ = under_hone(name, size, "--no-tune")
+    if tuned["digest"] != plain["digest"]:
+        raise RuntimeError(f"{name} gives other bits at size {size}")
+    changes = "; ".join(change["text"] for change in summary["jobs"][0]["results"][0]["changes"])
+    print(f"| {name}, tuned here: {changes} | {size} | {plain['ms']:.4f} | {tuned['ms']:.4f} | | | | |", flush=True)
+
+
 def measure(name: str, options: argparse.Namespace) -> list[tuple[float, float, float]]:
     """Prints a row for each size. Returns both runs' shares there, and the slower run's gain."""
     own_size, rows = options.size or KERNELS[name][1], []
     sizes = [int(own_size * factor) + more for factor, more in OTHERS]
     with cold_start():
-        under_hone(name, own_size, "--budget", options.budget)
+        tune(name, own_size, options.budget)
         served = [served_runs(name, size) for size in sizes]
     with cold_start():
         for size, (first, second) in zip(sizes, served, strict=True):
@@ -52,7 +62,8 @@ def measure(name: str, options: argparse.Namespace) -> list[tuple[float, float, 
             run(BIN / "hone", "forget", name)
             if {first["digest"], second["digest"]} != {plain["digest"]}:
                 raise RuntimeError(f"{name} gives other bits at size {size}")
-            rows.append((full_ms / first["ms"], full_ms / second["ms"], plain["ms"] / max(first["ms"], second["ms"])))
+            shares = min(1, full_ms / first["ms"]), min(1, full_ms / second["ms"])
+            rows.append((*shares, plain["ms"] / max(first["ms"], second["ms"])))
             times = " | ".join(f"{ms:.4f}" for ms in (plain["ms"], full_ms, first["ms"], second["ms"]))
             print(f"| {name} | {size} | {times} | {rows[-1][0]:.0%} | {rows[-1][1]:.0%} |", flush=True)
     return rows
