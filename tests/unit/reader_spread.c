@@ -560,6 +560,7 @@ static struct tree *random_cases(struct rng *rng, size_t count)
                                          "for (int t = b; t < e + 3; t += 1) { c[f * p + g * t] = t; }",
                                          "for (int t = l; t < 4; t += 2) { c[f * p + g * t] = c[o * t]; }"};
     static const char *const limits[] = {"< d * p + e + 4", "<= e + 3", "< min(p + e, 5)"};
+    static const int steps[] = {1, 1, 2, 3};
     static const char *const guards[] = {"1", "q != m", "q + i < m + p", "q >= m && i != p"};
     static const char *const writes[] = {"f * p + g * q + h * i", "g * q + h * i + f",
                                          "(q + 20) / 2 * g + q % 2 + h * i", "(uchar)(64 * g * q + f)"};
@@ -574,7 +575,7 @@ static struct tree *random_cases(struct rng *rng, size_t count)
         buf_puts(&text, "{ if (s <= p) {");
         buf_puts(&text, ANY(befores));
         buf_printf(&text, "for (int q = a * p + b; q %s;", ANY(limits));
-        buf_printf(&text, "q += %d) { for (int i = 0; i < n; i += 1) {", MAX((int)rng_below(rng, 4), 1));
+        buf_printf(&text, "q += %d) { for (int i = 0; i < n; i += 1) {", ANY(steps));
         buf_printf(&text, "if (%s) {", ANY(guards));
         buf_printf(&text, "c[%s] = ", ANY(writes));
         buf_printf(&text, "q + c[%s]; } } }", ANY(reads));
