@@ -475,10 +475,16 @@ static void jam_launch(struct jammer *jammer, const struct node *body)
         mask = mask ? mask : open_mask(jammer, context);
         jam_line(jammer, "if (hone_part) %s = 0;", mask);
     }
-    if (mask)
+    if (mask && (context.is_together || !holds_barrier(body))) {
         jam_under_mask(jammer, body, mask, context);
-    else
-        jam_block(jammer, body, context);
+        return;
+    }
+    /* Where whole groups are jammed, the first is always within the launch. Testing the mask would only put
+     * the barriers under a condition, which PoCL 3.1 compiles wrongly. */
+    context.mask = mask;
+    if (mask)
+        context.region = ++jammer->serial;
+    jam_block(jammer, body, context);
 }
 
 /* So that the compiler may join adjacent copies' accesses into vector loads and stores. Not every driver

@@ -99,6 +99,15 @@ static json_t *answer_for(const char *body, const char *changes, const char *pla
     return answer;
 }
 
+TEST(jamming_groups_puts_no_barrier_under_a_condition)
+{
+    AUTO_JSON *answer = answer_for("local int own[64]; int l = get_local_id(0); own[l] = a[i]; barrier(1);"
+                                   "b[i] = own[63 - l];",
+                                   "{}", "{\"jam\": [3]}");
+    assert_contains(json_get_text(answer, "source"), "hone_mask_1");
+    assert_contains(json_get_text(answer, "source"), "\n    barrier(");
+}
+
 static void assert_member(const json_t *answer, const char *key, const char *expected)
 {
     AUTO(free) char *text = json_compact(json_object_get(answer, key));
@@ -139,6 +148,7 @@ int main(void)
         cmocka_unit_test(each_refusal_has_its_line_and_its_reason),
         cmocka_unit_test(a_few_long_sums_are_staged_first_and_a_tolerance_would_split_them),
         cmocka_unit_test(copies_share_the_memory_whose_contents_they_agree_in),
+        cmocka_unit_test(jamming_groups_puts_no_barrier_under_a_condition),
         cmocka_unit_test(a_kernel_for_any_size_takes_its_sizes_and_says_what_it_relies_on),
         cmocka_unit_test(runs_are_fetched_only_where_rows_are_aligned),
     };
