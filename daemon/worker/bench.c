@@ -178,12 +178,18 @@ static bool launch(struct bench *bench, struct entrant *entrant, size_t count, s
     return ok;
 }
 
+static bool exceeds_host_time(struct timing timing)
+{
+    return timing.device_ms > 1.1 * timing.host_ms + 0.05;
+}
+
 bool bench_run(struct bench *bench, struct entrant *entrant, struct error *err)
 {
     struct timing timing;
     if (!prepare(bench, entrant, err) || !launch(bench, entrant, 1, &timing, err))
         return false;
-    entrant->ms = timing.device_ms;
+    /* A slow launch is not timed again, so one must not pass for slow on the device's word alone. */
+    entrant->ms = exceeds_host_time(timing) ? 0 : timing.device_ms;
     return for_each_buffer(bench, buffer_gather, err);
 }
 
@@ -221,7 +227,7 @@ bool bench_compare(struct bench *bench, bool is_rerun, enum bits *out, struct er
  * some try, even on a busy host; after that, a time like the one borne out needs no second witness. */
 static bool is_credible(const struct entrant *entrant, struct timing timing, size_t count)
 {
-    if (timing.device_ms <= 0 || timing.device_ms > 1.1 * timing.host_ms + 0.05)
+    if (timing.device_ms <= 0 || exceeds_host_time(timing))
         return false;
     return count > 1 || timing.host_ms <= 4 * timing.device_ms + HOST_SLACK_MS ||
            (entrant->credible_ms > 0 && timing.device_ms >= entrant->credible_ms / 4);
