@@ -174,8 +174,9 @@ static bool work_out(void *argument, struct error *err)
     size_t count = tuned_candidates(tuned, work->range, work->args, work->classes->arg_count, found);
     struct candidate *candidates = mem_dup(found, count * sizeof *found);
     free(state->candidates);
-    *state = (struct class_state){state->key, state->findings_version, candidates, count,
-                                  .watch_refusal = state->watch_refusal};
+    *state = (struct class_state){state->key, state->findings_version, .watch_refusal = state->watch_refusal};
+    state->candidates = candidates;
+    state->candidate_count = count;
 
     struct size_class sizes = size_class_of(work->range);
     size_t variant_count = 0;

@@ -184,8 +184,10 @@ struct ledger_class *ledger_class(struct ledger *ledger, struct ledger_kernel *k
 /* The kernel's classes, latest first. `after` is NULL for the first; NULL comes after the last. */
 struct ledger_class *ledger_next_class(struct ledger *ledger, const struct ledger_kernel *kernel,
                                        const struct ledger_class *after);
+/* NOLINTBEGIN(bugprone-macro-parentheses): `class` is declared */
 #define FOR_EACH_CLASS(class, ledger, kernel) \
     for (struct ledger_class *class = NULL; (class = ledger_next_class(ledger, kernel, class));)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* In the run's folder. The caller frees. */
 char *ledger_capture_folder(const char *folder, uint32_t serial);

@@ -343,7 +343,7 @@ static cl_program link_parts(cl_context context, cl_uint device_count, const cl_
     /* First, since the callback may release the parts. */
     struct linking linking = {options ? options : "", count, parts};
     bool is_known = count && parts && guarded(join_parts, &linking) == CL_SUCCESS;
-    AUTO(free) char *why = is_known ? NULL : strdup(hone_last_error());
+    char *why = is_known ? NULL : strdup(hone_last_error());
     cl_program handle =
         next.clLinkProgram(context, device_count, devices, options, count, parts, notify, data, status);
     struct program *program = add_program(handle, context);
@@ -352,6 +352,7 @@ static cl_program link_parts(cl_context context, cl_uint device_count, const cl_
         program->refusal = TAKE(why);
     }
     origin_free(linking.origin);
+    free(why);
     return handle;
 }
 

@@ -147,7 +147,7 @@ static int16_t note_arg(struct ledger_kernel *entry, size_t arg, const struct gi
     /* Small numbers that follow one another get bits of their own. */
     uint64_t bit = 1ULL << (is_small ? (uint64_t)value % 61 : mixed >> 58), values = entry->values[arg];
     if (!(values & bit))
-        values = (entry->values[arg] |= bit);
+        values = atomic_fetch_or(&entry->values[arg], bit) | bit;
     if (!is_integer)
         return BUCKET_NONE;
     return bucket_of(value, differs && __builtin_popcountll(values) <= FLAG_MOST_VALUES / 2);
@@ -264,8 +264,10 @@ static void note_choice(const struct record *record, const struct choice *choice
     if (!record->wants_search && choice->is_unfinished)
         atomic_store_explicit(&class->unfinished, choice->result, memory_order_relaxed);
     if (!choice->is_served) {
-        if (choice->why && record->recorder->told != choice->why)
-            snprintf(entry->why, sizeof entry->why, "%s", record->recorder->told = choice->why);
+        if (choice->why && record->recorder->told != choice->why) {
+            record->recorder->told = choice->why;
+            snprintf(entry->why, sizeof entry->why, "%s", choice->why);
+        }
         return;
     }
     if (choice->speedup > 0)

@@ -67,7 +67,8 @@ struct serving *serving_make(struct function *function, cl_device_id device)
         serving_free(serving);
         return NULL;
     }
-    return function->servings = serving;
+    function->servings = serving;
+    return serving;
 }
 
 void function_free(struct function *function)

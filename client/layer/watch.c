@@ -92,7 +92,7 @@ static bool run(const struct watch *watch, cl_kernel kernel, double *ms, struct 
     const struct range *range = kernel == watch->variant ? &watch->pick->how.range : &watch->launch->range;
     cl_command_queue queue = watch->copies.queue;
     AUTO(clReleaseEvent) cl_event event = NULL;
-    cl_ulong times[2];
+    cl_ulong times[2] = {0};
     if (!copies_restore(&watch->copies, err) ||
         !ocl_check(ocl_enqueue(queue, kernel, range, 0, NULL, &event), ERR_LAUNCH, "launching", err))
         return false;

@@ -177,7 +177,7 @@ static struct list expand(struct expansion *expansion, struct word *input)
         }
         struct call call = {0};
         const struct word *body = split(expansion, definition).first;
-        if (*definition == '(' && body) {
+        if (*definition == '(' && body && input) {
             body = read_parameters(expansion, body, &call);
             input = read_arguments(expansion, input, &call);
         }

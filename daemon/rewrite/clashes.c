@@ -110,7 +110,7 @@ static void leave_branch(struct scan *scan)
 static void report(struct scan *scan, json_t *list, struct token token, char *sentence)
 {
     AUTO(free) char *text =
-        str_format("%s:%lld %s", scan->file, (long long)(token.line + scan->line_shift), sentence);
+        str_format("%s:%lld %s", scan->file, (long long)token.line + scan->line_shift, sentence);
     free(sentence);
     json_array_append_new(list, json_from_text(text));
     json_object_set_new(scan->macros, spell(scan, token), json_true());

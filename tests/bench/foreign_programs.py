@@ -74,7 +74,8 @@ def opencv(operation: str, setting: Setting) -> Work:
 
 
 def python_library(name: str, modules: str, setting: Setting) -> Work:
-    return Work([python_with(f"numpy {modules}", modules), HERE / "foreign_python.py", name, setting.size], {"DEV": "CL"})
+    python = python_with(f"numpy {modules}", modules)
+    return Work([python, HERE / "foreign_python.py", name, setting.size], {"DEV": "CL"})
 
 
 def c_library(name: str, library: str, package: str, setting: Setting) -> Work:

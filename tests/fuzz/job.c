@@ -41,12 +41,22 @@ static void use(const struct job *job, const struct mapping *file)
     use_args(job, &scope, file);
 }
 
+/* Whichever file it names for its kernel is there. */
+static json_t *translate(json_t *t1, struct error *err)
+{
+    AUTO_JSON *contents = json_object(), *notes = json_array();
+    const char *name = json_get_text(json_object_get(t1, "KernelSpecification"), "KernelFile");
+    if (name)
+        json_object_set_new(contents, name, json_string("kernel void k(global float *y) {}\n"));
+    return t1_translate(t1, &(struct source_files){contents}, notes, err);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct error err = {0};
     size_t length = strnlen((const char *)data, size), skip = MIN(length + 1, size);
     AUTO_JSON *written = document_parse("job.json", (const char *)data, length, &err);
-    AUTO_JSON *document = t1_detect(written) ? t1_translate(written, NULL, &err) : json_incref(written);
+    AUTO_JSON *document = t1_detect(written) ? translate(written, &err) : json_incref(written);
     AUTO(job_free) struct job *job = document ? job_from_json("job.json", document, NULL, &err) : NULL;
     if (job)
         use(job, &(struct mapping){data + skip, size - skip});

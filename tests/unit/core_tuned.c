@@ -117,8 +117,10 @@ static int choose(size_t size, bool only_raced)
     struct candidate candidates[TUNED_MAX_CANDIDATES];
     size_t count = tuned_candidates(kernel, &range, args, ARG_COUNT, candidates);
     const struct candidate *candidate = tuned_choose(candidates, count, only_raced, &range, args, &why);
-    chosen = candidate ? candidate->variant : NULL;
-    return chosen ? (int)chosen->rank : ORIGINAL;
+    if (!candidate)
+        return ORIGINAL;
+    chosen = candidate->variant;
+    return (int)chosen->rank;
 }
 
 TEST(one_result_serves_the_sizes_near_its_own)

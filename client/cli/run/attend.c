@@ -58,8 +58,10 @@ bool run_attend(struct run *run, struct invocation *invocation, struct error *er
     bool ran = run_program(run, invocation, err);
     run->wall_ms = 1e3 * (clock_now() - start);
     /* The program may have left processes behind. */
-    if (ledger)
-        ledger->capture = ledger->takes_questions = false;
+    if (ledger) {
+        ledger->takes_questions = false;
+        ledger->capture = false;
+    }
     if (answerer > 0) {
         kill(-answerer, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(answerer, NULL, 0));

@@ -74,7 +74,7 @@ static _Noreturn void become(const struct run *run, const char *layer, json_t *v
     setenv("OPENCL_LAYERS", layers, true);
     anchor_variable("HONE_DIR");
     anchor_variable("HONE_SOCKET");
-    if (run->ledger)
+    if (run->folder && run->ledger)
         setenv(LEDGER_VARIABLE, run->folder, true);
     if (run->tolerance)
         setenv(TOLERANCE_VARIABLE, value_show(value_real(run->tolerance)).text, true);
