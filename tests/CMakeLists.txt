@@ -20,6 +20,11 @@ foreach(file ${unit_tests})
   add_test(NAME ${name} COMMAND test-${name})
 endforeach()
 
+# A locale with a decimal comma, which few hosts have.
+add_test(NAME make_locale COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/de_DE)
+set_tests_properties(make_locale PROPERTIES FIXTURES_SETUP locale)
+set_tests_properties(expr_language PROPERTIES FIXTURES_REQUIRED locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+
 # Each other program describes itself in a .cmake file beside its source.
 file(GLOB programs CONFIGURE_DEPENDS bench/*.cmake fuzz/*.cmake system/*.cmake)
 foreach(file ${programs})

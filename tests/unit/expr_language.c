@@ -266,8 +266,8 @@ TEST(values_survive_text_and_json)
 
 TEST(a_decimal_comma_changes_nothing)
 {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8"))
-        skip();
+    if (!setlocale(LC_ALL, "de_DE"))
+        fail_msg("there is no locale de_DE: run this with ctest, which makes one");
     const char *result = outcome("1.25 * 2");
     setlocale(LC_ALL, "C");
     assert_string_equal(result, "2.5");
