@@ -12,16 +12,20 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
 KERNELS = ROOT / "kernels"
-SANITIZED = "HONE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+SANITIZED = b"__asan_init" in (BIN / "honed").read_bytes()
 
-# WORK sets the time and leaves the output alone, so that the best config is known whatever the noise.
+# A budget that no host is too slow or too busy for. The tests' searches end with their configs or their trials.
+AMPLE = {"seconds": 600}
+
+# WORK sets the time and leaves the output alone, so that the best config is known whatever the noise. A GPU runs
+# the work-items all at once, so one takes longer, and NVIDIA's assembler would remove the loop if `idle` were not used.
 SPIN = """
-__kernel void spin(__global const float *x, __global float *y, int n)
-{
+__kernel void spin(__global const float *x, __global float *y, int n) {
     int i = get_global_id(0);
-    volatile float idle = 0;
-    for (int k = 0; k < WORK * 100; k++)
+    volatile float idle = i;
+    for (long k = 0; k < (i ? 1L : 32L) * WORK * 100; k++)
         idle += 1;
+    if (idle < 0) return;
     y[i] = 2 * x[i] + n;
 }
 """
@@ -42,6 +46,7 @@ def spin_job(**changes):
         "local": [16],
         "unroll": False,
         "specialize": False,
+        "budget": AMPLE,
     } | changes
 
 
@@ -55,7 +60,10 @@ def until(condition, seconds=60):
 
 
 class Hone:
-    def __init__(self, folder):
+    # Where the driver keeps what it compiles, for every Hone that is not `cold`. That spares most of a tuning's time.
+    caches = None
+
+    def __init__(self, folder, cold=False):
         self.folder = Path(folder)
         self.home = self.folder / "home"
         self.socket = self.home / "hone.sock"
@@ -64,6 +72,10 @@ class Hone:
         self.home.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("HONE_")}
         self.env |= {"HONE_DIR": str(self.home), "POCL_CACHE_DIR": str(self.folder / "pocl")}
+        if self.caches and not cold:
+            (self.caches / "daemons").mkdir(exist_ok=True)
+            (self.home / "cache").symlink_to(self.caches / "daemons")
+            self.env["POCL_CACHE_DIR"] = str(self.caches / "programs")
         if SANITIZED:
             # The leak checker guesses at the bounds of a loaded driver's thread-local data, and now and then
             # crashes on a wrong guess.

@@ -2,7 +2,9 @@
 
 import json
 
-FIXED = {"unroll": False, "specialize": False}
+from harness import AMPLE
+
+FIXED = {"unroll": False, "specialize": False, "budget": AMPLE}
 
 
 def buffer(name, element="float", count="n", **more):

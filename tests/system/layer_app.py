@@ -8,27 +8,21 @@ from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
+from idling import with_idle
 
 # Only a variant with `factor` compiled in and its buffers declared apart skips the idling, and it says so.
-MARK = """
-__kernel void mark(__global int *a, __global int *b, int factor, int step)
+MARK = with_idle("""
+__kernel void mark(__global int *a, __global int *b, const int factor, int step)
 {
     int i = get_global_id(0), x = a[i];
     a[i] = 1;
     b[i] = 2;
     int seen = a[i];
-    if (__builtin_constant_p(factor) && __builtin_constant_p(seen)) {
-        if (i == 0)
-            printf("variant\\n");
-    } else {
-        volatile int idle = 0;
-    again:
-        if (++idle < 100000)
-            goto again;
-    }
-    b[i] = factor * x + step + seen;
+    if (__builtin_constant_p(factor) && i == 0)
+        printf("variant\\n");
+    b[i] = factor * x + step + seen + idle((factor - 3) | (seen - 1), 4000);
 }
-"""
+""")
 N = 256
 X = np.arange(N, dtype=np.int32)
 FLAGS = cl.mem_flags
@@ -38,6 +32,7 @@ queue = cl.CommandQueue(context)
 
 
 def say(*words):
+    ctypes.CDLL(None).fflush(None)  # a driver may print a kernel's lines through C's buffer
     print(*words, flush=True)
 
 
@@ -214,6 +209,13 @@ def in_place():
     assert (read(same) == 2 * X).all()
 
 
+def link_with_option(part):
+    try:
+        return cl._cl._Program.link(context, [part], b"-cl-fast-relaxed-math")
+    except cl.LogicError:  # PoCL's linker takes no option for arithmetic
+        return cl._cl._Program.link(context, [part], b"-cl-std=CL1.2")
+
+
 def strange():
     """What the layer must leave alone."""
     body = "__kernel void {}(__global int *x, __global int *y) {{ x[get_global_id(0)] = 7; }}".format
@@ -230,7 +232,7 @@ def strange():
         ("shared", plain, cl.SVM(cl.csvm_empty(context, 4, np.int32, queue=queue))),
         ("unsure", build('#include "empty.h"\n' + body("unsure"), "-I other"), buffer(X)),
         ("forced", build(body("forced"), "-DTEST=__has_include(<empty.h>)"), buffer(X)),
-        ("linked", cl._cl._Program.link(context, [part], b"-cl-fast-relaxed-math"), buffer(X)),
+        ("linked", link_with_option(part), buffer(X)),
     ]:
         x = buffer(X)
         launch(kernel_of(program, name), (N,), (16,), x, y, wait_for=[gate] if name == "gated" else None)
@@ -310,20 +312,16 @@ def many():
 def drift():
     """Only a variant with `steps` compiled in skips the idling, and it rounds differently."""
     source = """
-    __kernel void drift(__global float *x, int steps, int seed)
+    __kernel void drift(__global float *x, const int steps, int seed)
     {
         int i = get_global_id(0);
         if (__builtin_constant_p(steps)) {
             x[i] *= 2.00002f;
             return;
         }
-        volatile int idle = seed & 1;
-    again:
-        if (++idle < 100000)
-            goto again;
-        x[i] *= 2;
+        x[i] *= 2 + idle(seed, 4000);
     }"""
-    kernel, x = kernel_of(build(source), "drift"), buffer(np.ones(N, np.float32))
+    kernel, x = kernel_of(build(with_idle(source)), "drift"), buffer(np.ones(N, np.float32))
     for seed in range(3):
         launch(kernel, (N,), (16,), x, np.int32(5), np.int32(seed))
     say("same" if (read(x).view(np.float32) == 8).all() else "drifted")

@@ -6,10 +6,8 @@ import sys
 
 import numpy as np
 import pyopencl as cl
+from idling import with_idle
 
-IDLE = """
-#define IDLE(n) if (!__builtin_constant_p(n)) { volatile int idle = 0; again: if (++idle < 100000) goto again; }
-"""
 BARRIER = """
 __kernel void k(__global const int *in, __global int *out, __global int *level, int n)
 {
@@ -19,7 +17,8 @@ __kernel void k(__global const int *in, __global int *out, __global int *level, 
         level[get_group_id(0)] = before + n;
     barrier(CLK_GLOBAL_MEM_FENCE);
     out[get_global_id(0)] = level[get_group_id(0)] + 1;
-    IDLE(n)
+    if (idle(n - 3, 4000))
+        out[get_global_id(0)] = 0;
 }"""
 GROUP = """
 int lane(void) { return get_local_id(0); }
@@ -27,7 +26,8 @@ int lane(void) { return get_local_id(0); }
 __kernel void k(__global const int *in, __global int *out, __global int *unused, int n)
 {
     out[get_global_id(0)] = in[0] < 0 ? lane() : n;
-    IDLE(n)
+    if (idle(n - 3, 4000))
+        out[get_global_id(0)] = 0;
 }"""
 NEIGHBOUR = """
 #define NAMED(name) name##_sum
@@ -41,7 +41,8 @@ __kernel void NAMED(group)(__global int *x, __local int *tile)
 __kernel void k(__global const int *in, __global int *out, __global int *unused, int n)
 {
     out[get_global_id(0)] = in[0] * n;
-    IDLE(n)
+    if (idle(n - 3, 4000))
+        out[get_global_id(0)] = 0;
 }"""
 VARIABLE = """
 #define ALIGNED(n) __attribute__((aligned(n)))
@@ -51,14 +52,16 @@ __kernel void k(__global const int *in, __global int *out, __global int *unused,
 {
     if (get_global_id(0) == 0)
         out[0] = total += n;
-    IDLE(n)
+    if (idle(n - 3, 4000))
+        out[get_global_id(0)] = 0;
 }"""
 ROUNDING = """
 __kernel void k(__global const int *in, __global float *out, __global int *unused, int n, float a, float b)
 {
     int i = get_global_id(0);
     out[i] = in[0] < 0 ? a * b - (float)i : n;
-    IDLE(n)
+    if (idle(n - 3, 4000))
+        out[get_global_id(0)] = 0;
 }"""
 SCENES = {
     "barrier": (BARRIER, "", (16,)),
@@ -73,7 +76,7 @@ SCENES = {
 source, options, local = SCENES[sys.argv[1]]
 context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue = cl.CommandQueue(context)
-program = cl._cl._Program(context, IDLE + source)
+program = cl._cl._Program(context, with_idle(source))
 program._build(options.encode())
 kernel, host = cl.Kernel(program, "k"), np.zeros(256, np.int32)
 buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=host) for _ in range(3)]

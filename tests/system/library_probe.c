@@ -11,7 +11,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_BUFFERS = 64, MOST_WORDS = 4096, THREADS = 4 };
+enum { MOST_BUFFERS = 64, MOST_WORDS = 16384, THREADS = 4 };
 
 static cl_device_id device;
 static cl_context context;

@@ -1,4 +1,4 @@
-"""Drives library_probe.c, and has a kernel whose three variants are known whatever the noise."""
+"""Drives library_probe.c, and has a kernel whose variants are known whatever the noise."""
 
 import contextlib
 import json
@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 import threading
 
-from harness import BIN
+from harness import AMPLE, BIN
+from idling import with_idle
 
 NONE, EXACT, NEAREST, BORROWED = range(4)
 BASELINE, TUNED, FALLBACK = range(3)
@@ -17,7 +18,7 @@ N, STEPS = 256, 5
 
 # Each of WG = 64, a constant `steps` and restrict saves most of the time. The last two change the output if they
 # are assumed wrongly, and the two tiles spoil each other if they are too small.
-MIX = """
+MIX = with_idle("""
 __kernel void mix_up(__global const uint *x, __global uint *y, __local uint *up, __local uint *down,
                      int n, int steps)
 {
@@ -32,12 +33,10 @@ __kernel void mix_up(__global const uint *x, __global uint *y, __local uint *up,
     uint moved = x[i] - before;
     for (int k = 0; k < steps; k++)
         y[i] += x[i] ^ 1;
-    volatile int idle = 0;
-    int work = 1 + 8 * !__builtin_constant_p(steps) + 8 * !__builtin_constant_p(moved);
-    for (int k = 0; k < work * (WG == 64 ? 200 : 2000); k++)
-        idle += 1;
+    uint turns = WG == 64 ? 60 : 600;
+    y[i] += idle(i, turns) + idle(steps - 5, 8 * turns) + idle(moved, 8 * turns);
 }
-"""
+""")
 MIX_JOB = {
     "kernel": "mix_up",
     "problem": {"n": N},
@@ -55,7 +54,19 @@ MIX_JOB = {
     "local": ["WG"],
     "unroll": False,
     "specialize": ["x", "y", "steps"],
+    "budget": AMPLE,
 }
+
+
+def keep_three_variants(hone):
+    """Leaves MIX's result the best, the one that assumes nothing, and the baseline. Close races decide the others."""
+    hone.run("stop")
+    rows = hone.sql("SELECT rank FROM variant WHERE rank = 0 OR assumptions = '[]' ORDER BY rank")
+    assert len(rows) == 3
+    for table in "variant", "raced":
+        hone.sql(f"DELETE FROM {table} WHERE rank NOT IN (?, ?, ?)", *(rank for (rank,) in rows))
+        for new, (old,) in enumerate(rows):
+            hone.sql(f"UPDATE {table} SET rank = ? WHERE rank = ?", new, old)
 
 
 def mixed(xs, ys, steps):

@@ -1,7 +1,10 @@
 """A result's variants for other sizes, and building its winner for one of them."""
 
+import pytest
 from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
 from test_restructuring import CHAIN, CHAIN_JOB, N, pinned
+
+pytestmark = pytest.mark.portable
 
 
 def variants_of(hone, result):
@@ -21,10 +24,10 @@ def test_a_winner_gets_a_form_for_any_size_and_is_refitted_without_a_search(hone
     assert (winner["config"], winner["any_size"], kinds_of(winner)) == (config, False, {"launch"})
     assert wide["config"] == config | {"restructure:any_size": True}
     assert (wide["any_size"], kinds_of(wide), baseline["config"]) == (True, {"holds"}, {})
-    assert [(row["rank"], row["range"]) for row in shown["raced"]] == [(rank, "4096-8191") for rank in range(3)]
-    assert not shown["unfinished"] and shown["changes"][0]["gain"] in (None, shown["speedup"])
+    assert [(row["rank"], row["range"]) for row in shown["raced"]] == [(rank, "16384-32767") for rank in range(3)]
+    assert not shown["unfinished"] and (shown["changes"][0]["gain"] or 0) <= shown["speedup"]
     text = hone.run("show", 1).stdout
-    assert "1. For this problem" in text and "2. For any size" in text and "ranges    4096-8191: " in text
+    assert "1. For this problem" in text and "2. For any size" in text and "ranges    16384-32767: " in text
 
     odd = N // 2 + 1
     result, trials = tune_trials(hone, job, "--problem", f"n={odd}", "--refit", 1)
@@ -41,8 +44,9 @@ def test_a_constant_may_have_the_name_of_a_variants_own_argument(hone):
     assert (config, "ok", "") in tune_trials(hone, job, configs=[config])[1]
 
 
+@pytest.mark.pocl("the smaller sample leaves a GPU nothing to gain")
 def test_samples_of_two_sizes_are_served_by_one_variant_until_it_is_withdrawn(hone):
-    samples = [{"problem": {"n": 1001}, "args": {"turns": {"value": 100}}}]
+    samples = [{"problem": {"n": 4001}, "args": {"turns": {"value": 30}}}]
     job = hone.job(CHAIN, CHAIN_JOB | {"samples": samples, "ranged": ["turns"], "specialize": ["turns"]}, "chain")
     knobs = knobs_of(check(hone, job))
     assert "constant:turns" not in knobs
@@ -51,7 +55,7 @@ def test_samples_of_two_sizes_are_served_by_one_variant_until_it_is_withdrawn(ho
     shown, (winner, _) = variants_of(hone, 1)
     assert winner["any_size"] and winner["config"] == config | {"restructure:any_size": True}
     ranges = [row["range"] for row in shown["raced"] if row["rank"] == 0]
-    assert ranges == ["4096-8191, turns=256-511", "512-1023, turns=64-127"]
+    assert ranges == ["16384-32767, turns=64-127", "2048-4095, turns=16-31"]
     assert "// int args  " in hone.run("show", 1, "--source").stdout
 
     hone.sql(

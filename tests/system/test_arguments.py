@@ -1,4 +1,4 @@
-"""Every kind of argument reaches the kernel intact, which `expect` proves. These hold on any device."""
+"""Every kind of argument reaches the kernel intact, which `expect` proves."""
 
 import json
 
@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from harness import KERNELS
 from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
+
+pytestmark = pytest.mark.portable
 
 EVERY_KIND = """
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

@@ -8,10 +8,12 @@ import pytest
 from harness import SPIN, spin_job
 from kernel_jobs import buffer, scalar, small_job, tune_trials
 
+pytestmark = pytest.mark.portable
+
 CAPTURED = {"tolerance": "exact", "captured": True}
 
 
-@pytest.fixture(params=["host", "screen"])
+@pytest.fixture(params=["host", pytest.param("screen", marks=pytest.mark.pocl("PoCL poses as a GPU in one case"))])
 def device(request):
     """A GPU compares on the device."""
     if request.param == "host":
@@ -74,6 +76,7 @@ kernel void k(global float *sums, global float *steady, int fault)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the kernel reads an x86 counter")
+@pytest.mark.pocl("the kernel reads an x86 counter")
 def test_a_baseline_that_varies_holds_variants_to_its_spread_where_it_varies(device):
     def job(steady):
         sums = buffer("sums", expect=floats(device, "sums.bin", 1.0000005))
@@ -129,6 +132,7 @@ BRITTLE = """
 
 
 @pytest.mark.parametrize("mode", [0, 1, 2], ids=["nan", "hang", "fault"])
+@pytest.mark.pocl("the kernel hangs or faults")
 def test_a_baseline_that_cannot_take_perturbed_data_is_checked_on_the_captured(shared, mode):
     source = SPIN.replace("int n)", "int n, int mode)").replace("    y[i] = 2 * x[i] + n;\n", BRITTLE)
     job = fused_job(shared, 0, timeout={"run": 1}, **CAPTURED) | {"parameters": {"WORK": [400, 1]}}

@@ -1,8 +1,10 @@
-"""What is ruled out as wrong, and what is let through. These hold on any device."""
+"""What is ruled out as wrong, and what is let through."""
 
 import pytest
 from harness import SPIN, spin_job
 from kernel_jobs import buffer, check, scalar, small_job, tune_trials
+
+pytestmark = pytest.mark.portable
 
 # The fault is a scalar, so that one build serves them all.
 FAULTY = """
@@ -79,6 +81,7 @@ def test_each_rule(shared):
     assert_each_rule(shared)
 
 
+@pytest.mark.pocl("on a real GPU it is test_each_rule")
 def test_each_rule_holds_when_a_faked_gpu_compares(hone):
     hone.fake(type="gpu")
     assert_each_rule(hone)

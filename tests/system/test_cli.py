@@ -108,7 +108,7 @@ def test_a_bad_job_names_its_file_key_and_cause(shared, changes, message):
 def test_a_baseline_that_does_not_build_shows_the_users_own_line(shared):
     shared.write("broken/scale.h", "\n\n" + HEADER)
     done = shared.run("tune", shared.job(SOURCE.replace("idle += 1", "idle += missing"), name="broken/job"), status=1)
-    assert re.search(r"job\.cl:7:\d+: .*missing", done.stderr)
+    assert re.search(r"job\.cl:6:\d+: .*missing", done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ __kernel void spin(__global const float *x, __global float *y, int n)
 
 
 @pytest.mark.parametrize("confined", [True, False])
+@pytest.mark.cold
 def test_a_kernel_reaches_nothing_of_the_daemons(hone, confined):
     """Unconfined, the same probes succeed, so their failure is the confinement's doing."""
     daemon = hone.start(*([] if confined else ["--no-confine"]))

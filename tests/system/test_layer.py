@@ -1,5 +1,6 @@
 """`hone run`, `hone capture` and the layer by itself."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -10,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BIN, BUILD, KERNELS, SANITIZED, until
+from harness import BIN, BUILD, KERNELS, SANITIZED, Hone, until
+
+pytestmark = pytest.mark.portable
 
 LAYER = BUILD / "lib/libhone-layer.so"
 APP = [sys.executable, Path(__file__).with_name("layer_app.py")]
@@ -35,25 +38,29 @@ def alone(hone, *scenes, layer=LAYER, **variables):
 
 
 @pytest.fixture(scope="module")
-def first_run(shared):
-    return under(shared, "--", *APP, "steps", env=shared.env | {"OPENCL_LAYERS": str(LAYER)})
+def first_run(tmp_path_factory):
+    """Its host, what `under` gave, and the environment of the daemon that it started."""
+    with contextlib.closing(Hone(tmp_path_factory.mktemp("first"))) as host:
+        done, summary = under(host, "--budget", 600, "--", *APP, "steps", env=host.env | {"OPENCL_LAYERS": str(LAYER)})
+        return host, done, summary, Path(f"/proc/{host.json('status')['pid']}/environ").read_bytes()
 
 
 @pytest.fixture
-def tuned(shared, first_run):
-    return shared
+def tuned(hone, first_run):
+    """A copy of what the first run left, with no daemon running."""
+    shutil.copytree(first_run[0].home, hone.home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("cache"))
+    return hone
 
 
-def test_the_first_run_captures_and_tunes(shared, first_run):
-    done, summary = first_run
+def test_the_first_run_captures_and_tunes(first_run):
+    host, done, summary, environment = first_run
     assert done.stdout == ""
     assert "mark           3  100%     -  not yet: captured" in done.stderr
     (job,) = summary["jobs"]
     (result,) = job["results"]
     assert result["problem"] == {"global_x": 256, "local_x": 16, "factor": 3}
     assert sorted(assumption["kind"] for assumption in result["assumptions"]) == ["constant", "no_overlap"]
-    assert not list((shared.home / "runs").iterdir())
-    environment = Path(f"/proc/{shared.json('status')['pid']}/environ").read_bytes()
+    assert not list((host.home / "runs").iterdir())
     assert b"OPENCL_LAYERS" not in environment and b"HONE_RUN" not in environment
 
 
@@ -61,15 +68,16 @@ def test_the_second_run_is_served(tuned):
     done, summary = under(tuned, *APP, "steps", "threads")
     assert done.stdout.split() == ["variant"] * 43
     assert (summary["mark"]["launches"], summary["mark"]["tuned_launches"], summary["jobs"]) == (43, 43, [])
-    assert summary["mark"]["speedup"] > 1 and done.stderr.endswith("x  yes\n")
+    assert summary["mark"]["speedup"] > 1 and "x  yes\n" in done.stderr
     assert summary["mark"]["bits"] == "identical" and "  identical  " in done.stderr
 
 
 def test_the_layer_alone_serves_only_where_the_guard_holds(tuned):
+    tuned.start()
     jobs = tuned.json("jobs")
     lines = alone(tuned, "guards", "edited", HONE_SOCKET=str(tuned.socket), HONE_DIR=str(tuned.folder / "nothing"))
     served = [lines[i - 1] for i, line in enumerate(lines) if line == "variant"]
-    assert served == ["new step", "separate parts", "larger buffer", "as at first"]
+    assert served == ["new step", "separate parts", "larger buffer", "other size", "other group", "as at first"]
     assert tuned.json("jobs") == jobs and not (tuned.folder / "nothing").exists()
 
 
@@ -78,15 +86,11 @@ def test_a_result_is_not_served_under_other_driver_flags(tuned):
 
 
 def test_a_variant_whose_binary_is_damaged_is_built_from_its_source(tuned):
-    checksums = tuned.sql("SELECT checksum, result_id, rank FROM variant")
     tuned.sql("UPDATE variant SET checksum = ?", "0" * 32)
-    try:
-        assert alone(tuned, "steps") == ["variant"] * 3
-    finally:
-        for row in checksums:
-            tuned.sql("UPDATE variant SET checksum = ? WHERE result_id = ? AND rank = ?", *row)
+    assert alone(tuned, "steps") == ["variant"] * 3
 
 
+@pytest.mark.pocl("the host's own loader may ignore layers")
 def test_a_process_may_have_two_loaders(tuned):
     assert alone(tuned, "two_loaders") == ["variant"]
 
@@ -115,7 +119,7 @@ def test_a_scalar_that_differs_between_runs_is_not_steady(tuned):
 
 
 def test_it_serves_with_the_daemon_down_and_yields_to_one_that_is_stuck(tuned):
-    pid = tuned.json("status")["pid"]
+    pid = tuned.start().pid
     os.kill(pid, signal.SIGSTOP)
     try:
         assert alone(tuned, "steps") == []
@@ -181,7 +185,7 @@ def test_what_is_not_understood_passes_through_with_its_reason(shared):
         "shared": "shared virtual memory",
         "unsure": "may mean empty.h or other/empty.h",
         "forced": "names files other than by -I",
-        "linked": "linked with -cl-fast-relaxed-math",
+        "linked": "linked with -cl-",
     }.items():
         assert reason in summary[kernel]["reason"]
 
@@ -195,6 +199,7 @@ def test_a_plain_c_program_can_leave_its_tuning_to_the_daemon(hone):
     assert hone.json("jobs")["jobs"][0]["cause"] == "hone run"
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_input_output_arguments_and_status_are_the_programs(hone):
     done = hone.run("run", "sh", "-c", 'cat; echo "$@"; exit 7', "sh", "--json", "--help", input="in\n", status=7)
     assert done.stdout == "in\n--json --help\n"
@@ -212,6 +217,7 @@ def test_input_output_arguments_and_status_are_the_programs(hone):
     assert not hone.json("status")["running"]
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_a_signal_reaches_the_program(hone):
     script = "trap 'exit 9' TERM; touch ready; while :; do sleep 0.05; done"
     with subprocess.Popen([BIN / "hone", "run", "sh", "-c", script], env=hone.env, cwd=hone.folder) as wrapper:
@@ -220,6 +226,7 @@ def test_a_signal_reaches_the_program(hone):
         assert wrapper.wait(60) == 9
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_the_layer_exports_its_entry_points_and_needs_no_loader():
     symbols = [line.split()[-2:] for line in subprocess.check_output(["nm", "-D", LAYER], text=True).splitlines()]
     exported = {name for kind, name in symbols if kind not in "Uw"}

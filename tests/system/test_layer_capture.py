@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from test_layer import APP, alone, under
 
 
@@ -52,6 +53,7 @@ def test_an_include_is_the_file_that_the_driver_opens(hone):
     assert summary["jobs"] == [] and "may mean other.h or" in summary["gain"]["reason"]
 
 
+@pytest.mark.portable
 def test_arguments_have_their_real_types(shared):
     _, job, path = capture(shared, "lookalikes")
     body = [{"name": "mass", "type": "float"}, {"name": "tag", "type": "short"}]
@@ -78,24 +80,27 @@ def test_a_source_that_clang_refuses_has_the_drivers_names_and_no_other_group_si
     shared.run("check", path)
 
 
+@pytest.mark.portable
 def test_a_null_buffer_is_told_from_local_memory(shared):
     _, job, path = capture(shared, "null")
     assert job["args"][1] == {"name": "y", "type": "int", "null": True}
     shared.run("check", path)
 
 
+@pytest.mark.cold
 def test_a_programs_kernels_share_one_build_and_one_copy_of_its_source(hone):
     assert under(hone, *APP, "many", command="capture")[0].stdout.split() == ["1", "1", "3"]
 
 
+@pytest.mark.portable
 def test_other_bits_are_served_only_to_a_run_that_allows_them(hone):
     def run(*options, **variables):
         done, summary = under(hone, *options, *APP, "drift", env=hone.env | variables)
         return done.stdout.strip(), len(summary["jobs"]), summary["drift"]["bits"]
 
-    assert run("--trials", 2) == ("same", 1, None)
-    assert run("--trials", 2, "--tolerance", "1e-4")[:2] == ("same", 1)
-    assert run("--tolerance", "1e-4") == ("drifted", 0, "tolerance")
-    assert run(HONE_TOLERANCE="1e-4")[:2] == ("same", 0)
+    assert run("--budget", 600, "--trials", 2) == ("same", 1, None)
+    assert run("--budget", 600, "--trials", 2, "--tolerance", "1e-4")[:2] == ("same", 1)
+    assert run("--no-tune", "--tolerance", "1e-4") == ("drifted", 0, "tolerance")
+    assert run("--no-tune", HONE_TOLERANCE="1e-4")[:2] == ("same", 0)
     assert alone(hone, "drift", HONE_TOLERANCE="1e-3") == ["drifted"]
     assert alone(hone, "drift", HONE_TOLERANCE="1e-5") == alone(hone, "drift") == ["same"]

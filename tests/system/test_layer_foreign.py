@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import SANITIZED
+from kernel_jobs import tune_trials
 
 ARRAYS = Path(__file__).with_name("layer_arrays.py")
 pytestmark = pytest.mark.skipif(SANITIZED, reason="they were not built with the sanitizer's runtime")
@@ -40,9 +41,12 @@ def test_pyopencl_with_its_cache_of_binaries(hone):
 
 
 def test_clblast(hone):
-    """Only the heaviest kernel is tuned. That it can be shows that its job gives the library's own output."""
+    """Only the heaviest kernel is tuned. Its baseline and a variant both give the library's own output."""
     first = hone.run("capture", "--summary", "captured.json", "clblast_test_xscal").stdout
-    hone.tune(json.loads((hone.folder / "captured.json").read_text())["jobs"][0]["path"], "--trials", 1)
+    path = json.loads((hone.folder / "captured.json").read_text())["jobs"][0]["path"]
+    _, trials = tune_trials(hone, path, "--trials", 2, "--seed", 1)
+    outcomes = [outcome for _, outcome, _ in trials]
+    assert outcomes[:2] == ["ok", "ok"] and set(outcomes) <= {"ok", "duplicate"}, trials
     kernels, second = kernels_and_output(hone, "clblast_test_xscal")
     assert sum(row["launches"] for row in kernels.values()) > 10
     assert first == second == plain(hone, "clblast_test_xscal")

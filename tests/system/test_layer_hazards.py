@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from test_layer import APP, under
 
+pytestmark = pytest.mark.portable
+
 HAZARDS = [*APP[:-1], Path(__file__).with_name("layer_hazards.py")]
 
 
@@ -50,6 +52,7 @@ def test_a_neighbour_that_sees_its_group_takes_nothing_away(shared, scene, knob)
     assert serve(shared, scene, path, {"constant:n": True, knob: 32})[1] == wanted
 
 
+@pytest.mark.pocl("not every driver has program-scope variables")
 def test_a_kernel_with_a_program_scope_variable_is_never_tuned(shared):
     for _ in range(2):
         done, summary = under(shared, *HAZARDS, "variable")

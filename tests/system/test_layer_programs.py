@@ -56,7 +56,7 @@ def test_a_shared_daemon_takes_no_driver_and_the_users_own_does(hone):
     try:
         own = {"HONE_SOCKET": str(service.socket), "POCL_DEVICES": "basic"}
         hone.start()
-        done, summary = under(hone, "--trials", 3, *PARTS, "plain", env=hone.env | own)
+        done, summary = under(hone, "--budget", 600, "--trials", 3, *PARTS, "plain", env=hone.env | own)
         assert "your own daemon is used" in done.stderr and "error" not in summary["jobs"][0]
         assert service.json("jobs")["jobs"] == [] and len(service.json("devices")["devices"]) == 1
         assert [device.get("borrowed") for device in hone.json("devices")["devices"]] == [None, True]

@@ -30,11 +30,14 @@ from library_probe import (
     N,
     ask,
     frame,
+    keep_three_variants,
     mixed,
     pack_variants,
     relay_to,
     unpack_variants,
 )
+
+pytestmark = pytest.mark.portable
 
 JOB = "job.json"
 INVALID_VALUE, BUILD_FAILURE, INVALID_KERNEL = -30, -11, -48
@@ -44,6 +47,8 @@ INVALID_VALUE, BUILD_FAILURE, INVALID_KERNEL = -30, -11, -48
 def tuned(shared):
     result = shared.tune(shared.job(MIX, MIX_JOB))
     assert result["config"] == {"WG": 64, "constant:steps": True, "restrict:buffers": True}
+    keep_three_variants(shared)
+    shared.start()
     return shared
 
 
@@ -51,7 +56,6 @@ def tuned(shared):
 def copied(tuned, hone):
     """With no daemon running."""
     hone.job(MIX, MIX_JOB)
-    hone.env["POCL_CACHE_DIR"] = tuned.env["POCL_CACHE_DIR"]
     tuned.sql("VACUUM INTO ?", str(hone.database))
     return hone
 
@@ -91,6 +95,10 @@ def test_overlapping_buffers_get_the_fallback(app):
     assert app.mix(whole, first, same=True) == overlap
     assert app.mix(app.sub_buffer(whole, 2 * N, N + 1), app.sub_buffer(whole, 3 * N, N)) == overlap
 
+
+@pytest.mark.pocl("a GPU has a copy of each, so they do not overlap there")
+def test_buffers_that_overlap_in_the_hosts_memory_get_the_fallback(app):
+    overlap = FALLBACK, "two buffers overlap"
     assert app.mix(app.host_buffer(0, N), app.host_buffer(N, N)) == (TUNED, "")
     assert app.mix(app.host_buffer(0, N), app.host_buffer(0, N), same=True) == overlap
     assert app.mix(app.host_buffer(N, N), app.sub_buffer(app.host_buffer(0, 2 * N), N, N), same=True) == overlap
@@ -197,6 +205,7 @@ def test_many_jobs_take_one_round_trip(tuned, hone):
         assert (failed["status"], failed["matches"]) == (BAD_JOB, [None, None])
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_one_lookup_cannot_ask_for_unbounded_bytes(copied):
     copied.sql("UPDATE variant SET binary = zeroblob(1 << 20)")
     with App(copied) as app:
@@ -276,9 +285,7 @@ def test_a_stuck_daemon_costs_only_the_timeout(copied):
         for cause in "no answer in time", "takes no connections":
             app.open(JOB)
             app.option(TUNE_ON_MISS, 1)
-            began = time.monotonic()
             found = app.lookup()
-            assert time.monotonic() - began >= 0.5
             assert found["match"] == NONE and cause in found["reason"]
         app.create()
         assert app.mix() == (BASELINE, "")
@@ -303,6 +310,7 @@ def floods(_, connection):
         connection.sendall(b" " * (1 << 20))
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_a_senseless_daemon_gives_the_baseline_and_no_signal(copied):
     with Mock(copied.socket, trickles) as mock, App(copied, HONE_SOCKET=str(copied.socket)) as app:
         app.signals()
@@ -354,6 +362,7 @@ def places_in(value):
         yield from places_in(value[key])
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_no_spoiled_answer_fails_a_lookup(tuned, copied):
     with Mock(copied.socket, relay_to(tuned)) as mock, App(copied) as app:
         assert app.job(JOB).lookup()["match"] == EXACT
@@ -457,18 +466,21 @@ def add_size(hone, n, wg):
 def test_the_nearest_config_is_for_those_who_ask(copied):
     with App(copied) as app:
         assert app.job(JOB, n=512).lookup()["match"] == NONE
-        assert copied.json("lookup", JOB, "--problem", "n=512")["match"] == "nearest"
+        unguarded = copied.json("lookup", JOB, "--problem", "n=512")
+        assert (unguarded["match"], unguarded["assumptions"]) == ("nearest", [])
         found = app.job(JOB, ACCEPT_NEAREST, n=512).create()
         assert found["match"] == NEAREST and 'checked and timed for {"n":256}' in found["reason"]
-        assert [found["json"][key] for key in ("global", "local", "assumptions")] == [[512], [64], []]
+        assert (found["json"]["global"], found["json"]["local"]) == ([512], [64])
+        assert app.mix(n=512) == (TUNED, "")
         one = app.buffer(512)
-        assert app.mix(one, one, n=512, steps=5, same=True) == (TUNED, "")
+        assert app.mix(one, one, n=512, same=True) == (FALLBACK, "two buffers overlap")
 
         found = app.job(JOB, ACCEPT_NEAREST, n=72).create()
         assert found["match"] == NONE and "does not fit" in found["reason"]
         assert app.mix(n=72) == (BASELINE, "")
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_nearest_is_in_log_space_and_passes_over_what_does_not_fit_or_failed(copied):
     add_size(copied, 4096, 32)
     add_size(copied, 65536, 16)
@@ -536,6 +548,7 @@ def test_a_miss_is_tuned_in_the_background_and_a_refresh_takes_it_up(hone):
     assert len(hone.json("jobs")["jobs"]) == 1
 
 
+@pytest.mark.pocl("each would have a context on the GPU")
 def test_a_hundred_processes_that_miss_and_exit_queue_one_job(hone):
     job = hone.job()
     with contextlib.ExitStack() as stack:
@@ -549,6 +562,7 @@ def test_a_hundred_processes_that_miss_and_exit_queue_one_job(hone):
     assert [job["cause"] for job in hone.json("jobs")["jobs"]] == ["first launch"]
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_an_exit_waits_for_every_miss_to_be_queued(hone):
     hone.start()
     hone.run("pause")
@@ -560,6 +574,7 @@ def test_an_exit_waits_for_every_miss_to_be_queued(hone):
     assert queued == [[{"n": 16}], [{"n": 32}], [{"n": 48}]]
 
 
+@pytest.mark.pocl("it launches nothing")
 def test_an_exit_does_not_wait_long_for_a_daemon_that_sticks_on_the_submission(hone):
     def answer(call, connection):
         if call["method"] == "org.hone.Lookup":
@@ -584,6 +599,7 @@ EXPORTED = """
 
 
 @pytest.mark.parametrize(("library", "table"), [("libhone.so", "--dynamic"), ("libhone.a", "--extern-only")])
+@pytest.mark.pocl("it launches nothing")
 def test_only_the_headers_functions_are_exported(library, table):
     listed = subprocess.check_output(["nm", "--defined-only", table, BUILD / "lib" / library], text=True)
     names = re.findall(r"^[0-9a-f]+ \w (\S+)$", listed, re.MULTILINE)

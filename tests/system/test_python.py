@@ -133,7 +133,7 @@ def test_arrays_are_tuned_with_and_the_kernel_is_guarded(python):
         assert launch(3) == ("baseline", "a scalar is not the constant that was compiled in")
         marker = cl.enqueue_marker(queue)
         assert launch(2, cl.LocalMemory(64), global_size=[n], local_size=[16], wait_for=[marker]).variant == "tuned"
-        assert launch(2, global_size=[n], local_size=[8]).variant == "baseline"
+        assert launch(2, global_size=[n], local_size=[8]).variant == "tuned"
 
         with pytest.raises(hone.Error, match="expect"):
             job_for(at[::-1], "2 * (n - 1 - i) + n").tune()

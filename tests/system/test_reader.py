@@ -3,6 +3,8 @@
 import pytest
 from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
 
+pytestmark = pytest.mark.cold
+
 # The driver defines __OPENCL_VERSION__. Pasted together, the name escapes the question that hone puts to it.
 PASTE = "#define JOIN(a, b) a##b\n#define DRIVERS_OWN JOIN(__OPENCL, _VERSION__)\n"
 KERNEL = """kernel void k(global const int *x, global int *y, int n)
@@ -17,6 +19,7 @@ JOB = small_job(
 )
 
 
+@pytest.mark.portable
 def test_the_facts_are_of_the_branches_that_the_driver_takes(shared):
     source = KERNEL % "#if __OPENCL_VERSION__ >= 100 && !defined(NO_DRIVER_HAS_THIS)\nbarrier(2);\n#endif"
     result = check(shared, shared.job(source, JOB))
@@ -49,6 +52,7 @@ def test_without_facts_a_program_scope_variable_still_forbids_every_change(share
     assert not knobs_of(result) and any("may share a program-scope variable" in note for note in result["notes"])
 
 
+@pytest.mark.portable
 def test_the_driver_is_given_only_what_the_kernel_reaches(shared):
     other = "kernel void other(global int *y)\n{\n#if DRIVERS_OWN\n    y[0] = this does not build;\n#endif\n}\n"
     assert "restrict:buffers" in knobs_of(check(shared, shared.job(PASTE + other + KERNEL % "", JOB)))

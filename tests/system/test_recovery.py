@@ -15,18 +15,12 @@ ENDLESS = {"WORK": [40, 1, *range(100, 4000)]}
 LONG = {"seconds": 900, "strategy": "exhaustive"}
 
 
-@pytest.fixture(scope="module")
-def warm(tmp_path_factory):
-    """Flags that have these tests share what the driver has compiled."""
-    return "--cache-dir", tmp_path_factory.mktemp("cache")
-
-
 def trials(hone):
     return set(hone.sql("SELECT id, config FROM trial WHERE outcome = 'ok'"))
 
 
-def test_a_job_goes_on_after_a_kill_and_a_stop_with_its_trials(hone, warm):
-    daemon = hone.start(*warm)
+def test_a_job_goes_on_after_a_kill_and_a_stop_with_its_trials(hone):
+    daemon = hone.start()
     with Connection(hone.socket) as connection:
         job = connection.submit(parameters=ENDLESS, settings=LONG)
     kept = set()
@@ -38,7 +32,7 @@ def test_a_job_goes_on_after_a_kill_and_a_stop_with_its_trials(hone, warm):
         assert children and daemon.wait(15) == status
         until(lambda children=children: not any(map(process_status, children)))
         assert hone.socket.exists() == (ending == signal.SIGKILL), "a stale socket is no obstacle"
-        daemon = hone.start(*warm)
+        daemon = hone.start()
     until(lambda: trials(hone) > kept)
     assert hone.json("cancel", job)["cancelled"] == [job]
     assert hone.sql("SELECT count(*) FROM trial WHERE outcome = 'crashed'") == [(0,)]
@@ -81,12 +75,12 @@ def test_a_config_that_takes_the_daemon_down_is_tried_only_twice(hone):
     assert "went down twice" in hone.sql("SELECT detail FROM trial WHERE outcome = 'crashed'")[0][0]
 
 
-def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone, warm):
+def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone):
     def finished(count):
         return hone.sql("SELECT count(*) FROM job WHERE state = 'done'") == [(count,)]
 
     hone.fake(driver="1")
-    hone.start(*warm)
+    hone.start()
     job = hone.job(job=spin_job(parameters={"WORK": [40, 20, 1]}))
     assert hone.tune(job)["config"] == {"WORK": 1}
 
@@ -104,7 +98,7 @@ def test_a_new_driver_has_the_jobs_queued_again_winners_first(hone, warm):
     hone.run("publish", hone.json("list", "--driver", 2)["results"][0]["id"])
     hone.run("stop")
     hone.fake(driver="3")
-    hone.start(*warm)
+    hone.start()
     until(lambda: finished(8), 300)
     hone.fake(driver="1")
     assert hone.json("lookup", job)["match"] == "exact"
@@ -131,8 +125,8 @@ def test_times_taken_under_another_programs_load_are_taken_again(hone):
     assert hone.sql("SELECT count(*) FROM trial WHERE ms < 150") == [(3,)]
 
 
-def test_pause_frees_the_device_and_an_idle_daemon_costs_nothing(hone, warm):
-    daemon = hone.start(*warm)
+def test_pause_frees_the_device_and_an_idle_daemon_costs_nothing(hone):
+    daemon = hone.start()
     with Connection(hone.socket) as connection:
         job = connection.submit(parameters=ENDLESS, settings=LONG)
         until(lambda: trials(hone))
@@ -155,9 +149,9 @@ def test_pause_frees_the_device_and_an_idle_daemon_costs_nothing(hone, warm):
     assert SANITIZED or resident_mib(daemon.pid) < 20
 
 
-def test_a_device_that_vanishes_fails_the_job_and_keeps_its_trials(hone, warm):
+def test_a_device_that_vanishes_fails_the_job_and_keeps_its_trials(hone):
     hone.fake()
-    hone.start(*warm)
+    hone.start()
     with Connection(hone.socket) as connection:
         job = connection.submit(parameters=ENDLESS, settings=LONG)
         before = until(lambda: trials(hone))
@@ -202,9 +196,9 @@ def test_an_idle_daemon_exits_if_asked_to(hone):
     assert not hone.socket.exists()
 
 
-def test_a_job_ends_well_wherever_a_pause_falls(hone, warm):
+def test_a_job_ends_well_wherever_a_pause_falls(hone):
     """The stretches between pauses grow, so that the job gets a little further in each, through every stage."""
-    hone.start(*warm)
+    hone.start()
     with Connection(hone.socket) as connection:
         job = connection.submit(parameters={"WORK": [400, 1]}, specialize=["n"], settings={"seconds": 900})
         stretch = 0.01

@@ -5,6 +5,8 @@ import struct
 import pytest
 from kernel_jobs import buffer, check, scalar, small_job, tune_trials
 
+pytestmark = pytest.mark.portable
+
 CAPTURED = {"captured": True, "tolerance": "exact"}
 
 # Wrong unless `part` is 1.
@@ -98,6 +100,7 @@ kernel void k(global uint *ticks, global float *y, int step)
 """
 
 
+@pytest.mark.pocl("it relies on what PoCL leaves in local memory")
 def test_a_buffer_that_differs_between_reruns_is_left_out_if_another_repeats(shared):
     def job(step):
         args = buffer("ticks", "uint"), buffer("y"), scalar("step", step)

@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 from harness import until
 from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
-from library_probe import ACCEPT_NEAREST, BASELINE, NEAREST, TUNED, App
+from library_probe import ACCEPT_NEAREST, BASELINE, FALLBACK, NEAREST, TUNED, App
 from test_layer import APP, under
 
-N, TURNS = 4096, 400
+pytestmark = pytest.mark.portable
+
+N, TURNS = 16384, 100  # more work-groups than a GPU runs at once
 # Jammed work-items share the chain of steps, so eight of them take about the time of one.
 CHAIN = """
 kernel void k(global const uint *x, global uint *y, int turns)
@@ -70,17 +72,19 @@ def test_a_restructured_result_is_explained(shared, tuned):
     assert "--source" in shared.run("show", tuned, "--diff").stdout
 
 
-def test_the_library_runs_it_only_for_its_own_launch(shared, tuned):
+def test_the_library_runs_it_for_its_own_launch_and_its_wider_form_near_that(shared, tuned):
     with App(shared) as app:
         assert app.job(tuned).create()["status"] == 0
         x, outputs = app.buffer(N), []
-        for sizes, variant in ((), TUNED), ((N, 1), TUNED), ((N, 2), BASELINE), ((N // 2, 1), BASELINE):
+        launches = (), (N, 1), (N, 2), (N // 2, 1), (N // 64, 1)
+        for sizes, variant in zip(launches, (TUNED, TUNED, FALLBACK, FALLBACK, BASELINE), strict=True):
             y = app.buffer(N)
             for index, kind, value in (0, "buffer", x), (1, "buffer", y), (2, "int", TURNS):
                 assert app.set(index, kind, value)["status"] == 0
             assert app.enqueue(*sizes)["variant"] == variant
             outputs.append(app.read(y, N))
         assert outputs[0] == outputs[1] == outputs[2] != outputs[3]
+        assert outputs[3][: N // 2] == outputs[0][: N // 2] and outputs[4][: N // 64] == outputs[0][: N // 64]
         assert app.job(tuned, ACCEPT_NEAREST, n=2 * N).lookup()["match"] == NEAREST
     nearest = shared.json("lookup", tuned, "--problem", f"n={2 * N}")
     assert (nearest["global"], nearest["assumptions"]) == ([2 * N], [])
@@ -114,6 +118,7 @@ def children_of(daemon, name):
     return []
 
 
+@pytest.mark.pocl("it tests the daemon's processes")
 def test_the_search_starts_with_plans_and_outlives_its_reader(hone):
     hone.fake(hold="-cl-kernel-arg-info")
     daemon = hone.start()
@@ -132,10 +137,10 @@ def test_the_search_starts_with_plans_and_outlives_its_reader(hone):
 
 
 def test_an_unchanged_program_is_restructured_and_told_what_a_tolerance_would_open(hone):
-    first, summary = under(hone, "--trials", 2, *APP, "chain")
+    first, summary = under(hone, "--budget", 600, "--trials", 2, *APP, "chain")
     assert summary["jobs"][0]["results"][0]["config"]["restructure:version"]
     assert "with --tolerance, work-items could share the sums of chain" in first.stderr
     second, summary = under(hone, "--detach", *APP, "chain", "shorter_chain")
-    assert (summary["chain"]["launches"], summary["chain"]["tuned_launches"]) == (2, 1)
+    assert (summary["chain"]["launches"], summary["chain"]["tuned_launches"]) == (2, 2)
     whole, shorter = second.stdout.split()
     assert whole == first.stdout.strip() != shorter

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 from harness import SPIN, spin_job
+from idling import with_idle
 from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
+
+pytestmark = pytest.mark.portable
 
 HELPERS = """#pragma once
 #include "deep/types.h"
@@ -34,10 +37,7 @@ __attribute__((reqd_work_group_size(16, 1, 1))) HEAD(k)
 #endif
     if (turns) while (turns--) sum += 2;
     REPEAT(n, sum += 3)
-    volatile int idle = __builtin_constant_p(n) ? 0 : 20000;
-again:
-    if (idle-- > 0) goto again;
-    y[get_global_id(0)] = twice(sum, n);
+    y[get_global_id(0)] = twice(sum, n) + idle(n - 8, 2000);
 }
 """
 RUN_SERVED = """
@@ -57,7 +57,7 @@ print(json.dumps(np.unique(y).tolist()))
 def test_a_kernel_with_everything_is_tuned_and_its_served_source_stands_alone(shared):
     shared.write("nasty/include/helpers.h", HELPERS)
     shared.write("nasty/include/deep/types.h", "#ifndef T\n#define T\ntypedef float real; typedef uint count;\n#endif")
-    shared.write("nasty/include/bias.h", "#define BIAS 100\n")
+    shared.write("nasty/include/bias.h", with_idle("#define BIAS 100\n"))
     description = small_job(buffer("x"), buffer("y"), scalar("n", 8, "uint"), scalar("turns", 5), options="-I include")
     del description["local"]
     source = "\ufeff" + NASTY.replace("\n", "\r\n")
@@ -116,6 +116,7 @@ def test_a_knob_that_changes_nothing_is_reported(shared):
     assert result["trials"]["duplicate"] == 2
 
 
+@pytest.mark.pocl("another compiler may unroll by four without a hint")
 def test_a_driver_gets_the_hint_that_it_honours(hone):
     job = loops_job(hone, 1, [4])
     hone.fake(ignore="unroll")

@@ -2,17 +2,20 @@
 
 import struct
 
+import pytest
+from idling import with_idle
 from kernel_jobs import buffer, scalar, small_job, tune_trials
+
+pytestmark = pytest.mark.portable
 
 # Each fault shows on one launch only. `CASE` is a scalar, so that one build serves them all.
 # The third is far the fastest, so that it gets to the second inputs.
-BRANCHES = """
+BRANCHES = with_idle("""
 kernel void k(global const float *x, global float *y, int n, int flag, int fault)
 {
     int i = get_global_id(0);
-    volatile float idle = 0;
-    for (int k = 0; k < (fault == 3 ? 0 : 4000); k++)
-        idle += 1;
+    if (idle(i, fault == 3 ? 20 : 2000))
+        return;
     if (flag == 2) {
         if (fault == 4)
             y[i] = 7;
@@ -20,7 +23,7 @@ kernel void k(global const float *x, global float *y, int n, int flag, int fault
     }
     y[i] = 2 * x[i] + (fault == 1 && flag) + (fault == 2 && i == 300) + (fault == 3 && n > 256 && x[i] < 0);
 }
-"""
+""")
 
 
 def test_a_config_is_checked_on_every_sample_and_its_second_inputs(hone):

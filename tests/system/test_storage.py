@@ -12,6 +12,8 @@ from harness import BIN, BUILD, spin_job, until
 from library_probe import Mock, relay_to
 from service import Connection, Refused
 
+pytestmark = pytest.mark.cold
+
 
 @pytest.fixture(scope="module")
 def backup(shared):

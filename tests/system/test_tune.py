@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import BIN, SPIN, spin_job, until
+from idling import with_idle
 
 OUTCOMES = ["ok", "wrong", "build_failed", "launch_failed", "crashed", "timed_out", "duplicate"]
 
@@ -39,17 +40,14 @@ __kernel void spin(__global const float *x, __global float *y, int n)
 """
 
 # It idles unless the compiler knows that writing y leaves x alone. `unused` gains nothing.
-ALIASED = """
+ALIASED = with_idle("""
 __kernel void spin(__global const int *x, __global int *y, int n, int unused)
 {
     int i = get_global_id(0), before = x[i];
     y[i] = n;
-    int moved = x[i] - before;
-    volatile int idle = 0;
-    for (int k = 0; k < (__builtin_constant_p(moved) ? 0 : 20000); k++)
-        idle += 1;
+    y[i] += idle(x[i] - before, 4000);
 }
-"""
+""")
 
 
 def counts(**given):
@@ -70,6 +68,7 @@ def test_a_config_that_fails_costs_one_trial_and_the_job_goes_on(hone):
     assert [details[mode][0] for mode in (3, 4, 5)] == ["launch_failed", "crashed", "timed_out"]
 
 
+@pytest.mark.portable
 def test_trials_are_reused_and_a_result_follows_the_space(hone):
     path = hone.job(job=spin_job(parameters={"WORK": [100, 20]}))
     assert hone.tune(path)["trials"] == counts(ok=2)
@@ -88,6 +87,7 @@ def test_trials_are_reused_and_a_result_follows_the_space(hone):
     assert hone.tune(hone.job(job=other_inputs))["trials"] == counts(ok=2)
 
 
+@pytest.mark.portable
 def test_an_assumption_stays_only_if_it_pays(hone):
     job = spin_job(parameters={}, specialize=["x", "y", "unused"])
     for buffer in job["args"][:2]:
@@ -103,11 +103,13 @@ def test_an_assumption_stays_only_if_it_pays(hone):
     assert "restrict" in found["source"]
 
 
+@pytest.mark.portable
 def test_the_baseline_is_kept_where_nothing_beats_it(hone):
     result = hone.tune(hone.job(job=spin_job(parameters={"WORK": [1, 30, 60]})))
     assert (result["config"], result["speedup"], result["changes"]) == ({"WORK": 1}, 1, [])
 
 
+@pytest.mark.portable
 def test_launch_sizes_share_a_build_and_equal_binaries_are_timed_once(hone):
     source = SPIN.replace("int i =", "int spare = SPARE;\n    int i =")
     job = spin_job(parameters={"WORK": [1], "GROUP": [16, 32, 64], "SPARE": [0, 1]}, local=["GROUP"])
@@ -118,6 +120,7 @@ def test_launch_sizes_share_a_build_and_equal_binaries_are_timed_once(hone):
     assert any("SPARE" in note for note in result["notes"])
 
 
+@pytest.mark.portable
 def test_the_work_group_size_is_a_knob_where_the_job_leaves_it_open(hone):
     job = spin_job(parameters={"WORK": [1]})
     del job["local"]
@@ -172,9 +175,10 @@ def test_ctrl_c_cancels_and_keeps_the_trials(hone):
 
 
 def test_the_budget_ends_a_search(hone):
-    result = hone.tune(hone.job(job=spin_job(parameters={"WORK": {"from": 1, "to": 500}})), "--budget", 2)
-    assert result["stopped"] == "the time ran out"
-    assert sum(result["trials"].values()) < 100
+    """No machine makes four thousand builds in a second."""
+    job = hone.job(job=spin_job(parameters={"WORK": [1], "SPARE": {"from": 1, "to": 4000}}))
+    result = hone.tune(job, "--budget", 1, "--strategy", "exhaustive")
+    assert result["stopped"] == "the time ran out" and result["unfinished"]
 
 
 def test_a_driver_that_cannot_tell_the_signature_still_tunes(hone):
@@ -196,6 +200,7 @@ def test_a_slow_build_holds_up_only_the_configs_that_need_it(hone):
     assert hone.json("watch", number)["results"][0]["trials"] == counts(ok=2 * len(groups))
 
 
+@pytest.mark.portable
 def test_a_duplicate_can_win_once_its_twin_has_left_the_space(hone):
     def job(spares):
         parameters = {"WORK": [40, 1], "SPARE": spares}
@@ -214,6 +219,7 @@ def test_an_overrun_is_seen_behind_a_wrong_output(hone):
 
 
 @pytest.mark.parametrize("held", ["-DWORK=40 ", "-DWORK=1 "], ids=["baseline", "variant"])
+@pytest.mark.cold
 def test_a_job_outlives_the_killing_of_its_workers(hone, held):
     hone.fake(hold=held)
     daemon = hone.start()
@@ -228,6 +234,7 @@ def test_a_job_outlives_the_killing_of_its_workers(hone, held):
     assert (result["config"]["WORK"], result["trials"]) == (1, counts(ok=2))
 
 
+@pytest.mark.cold
 def test_a_damaged_driver_cache_costs_a_retry(hone):
     job = hone.job()
     hone.run("check", job)

@@ -18,7 +18,7 @@ SERVICE, ALICE, BOB, STRANGER, GROUP = range(61000, 61005)
 
 class Host(Hone):
     def __init__(self, folder):
-        super().__init__(folder)
+        super().__init__(folder, cold=True)
         # The checkout may be closed to other users.
         for program in ("hone", "honed", "hone-worker"):
             shutil.copy(BIN / program, self.folder)
