@@ -17,5 +17,5 @@ endif()
 
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.c)
 add_executable(hone-worker ${worker_sources})
-target_link_libraries(hone-worker ocl wire variant check confine)
+target_link_libraries(hone-worker ocl wire variant check confine Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(honed hone-worker hone-reader)

@@ -54,8 +54,8 @@ bool cli_id(const char *word, json_int_t *out, struct error *err);
 json_t *cli_problems(const struct invocation *invocation, const struct job *job, struct error *err);
 /* The settings to submit the job with, from those problems and the options on the device and the search. */
 json_t *cli_settings(const struct invocation *invocation, const struct job *job, struct error *err);
-/* job_open, which also prints the job's notes. */
-struct job *cli_open_job(const char *path, struct error *err);
+/* job_open, which also puts --objective in and prints the job's notes. */
+struct job *cli_open_job(const struct invocation *invocation, const char *path, struct error *err);
 /* What a word names: {"id"} for a number, {"key"} for a job file, else {"kernel"}. */
 json_t *cli_selection(const char *word, struct error *err);
 

@@ -7,7 +7,7 @@
 
 static json_t *run_lookup(struct invocation *invocation, struct error *err)
 {
-    AUTO(job_free) struct job *job = job_open(invocation->operands[0], err);
+    AUTO(job_free) struct job *job = cli_open_job(invocation, invocation->operands[0], err);
     AUTO_JSON *problems = job ? cli_problems(invocation, job, err) : NULL;
     struct target target;
     cl_device_id device;
@@ -70,7 +70,7 @@ const struct command lookup_command = {
     .operands = "JOB",
     .least_operands = 1,
     .most_operands = 1,
-    .shared_options = "device problem",
+    .shared_options = "device problem objective",
     .own_options = lookup_options,
     .run = run_lookup,
     .print = print_lookup,

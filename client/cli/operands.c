@@ -3,6 +3,7 @@
 
 #include "client/cli/terminal.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 json_t *cli_call(struct invocation *invocation, const char *method, json_t *parameters, bool start,
                  struct error *err)
@@ -78,9 +79,16 @@ json_t *cli_settings(const struct invocation *invocation, const struct job *job,
                 json_object_get(options, "seed"));
 }
 
-struct job *cli_open_job(const char *path, struct error *err)
+struct job *cli_open_job(const struct invocation *invocation, const char *path, struct error *err)
 {
+    const char *name = json_get_text(invocation->options, "objective");
+    size_t objective = OBJECTIVE_TIME;
+    if (name && !text_choose("objective", name, objective_names, OBJECTIVE_COUNT, "choose time or energy",
+                             &objective, err))
+        return NULL;
     struct job *job = job_open(path, err);
+    if (job && name)
+        job_set_objective(job, objective);
     for (size_t i = 0; job && i < json_array_size(job->notes); i++)
         say(stderr, "hone: note: %s: %s\n", path, show_value(json_array_get(job->notes, i)));
     return job;

@@ -12,6 +12,7 @@ static const struct option shared[] = {
     {"budget", "SECONDS", "time to tune, for each kernel, device and problem", OPTION_SECONDS},
     {"trials", "N", "stop after so many new trials", OPTION_COUNT},
     {"problem", "NAME=VALUE", "set one of the problem's values; may be repeated", OPTION_LIST},
+    {"objective", "NAME", "time or energy, in place of the job's"},
     {"detach", NULL, "leave the tuning to the daemon, and return", OPTION_FLAG},
     {"all", NULL, "all of yours", OPTION_FLAG},
 };

@@ -1,6 +1,7 @@
 #include "client/cli/phrases.h"
 
 #include "common/job/bits.h"
+#include "common/job/objective.h"
 
 const char *show_place(const json_t *object)
 {
@@ -11,14 +12,31 @@ const char *show_place(const json_t *object)
                                  show_member(object, "driver")));
 }
 
+bool result_is_for_energy(const json_t *result)
+{
+    return str_eq(json_get_text(result, "objective"), objective_names[OBJECTIVE_ENERGY]);
+}
+
 const char *show_marks(const json_t *result)
 {
-    static const char *const marks[2][3] = {
-        {"", " (published)", " (imported)"},
-        {" (reads parameters)", " (published, reads parameters)", " (imported, reads parameters)"},
-    };
-    int origin = json_get_bool(result, "published") ? 1 : 2 * json_get_bool(result, "imported");
-    return marks[json_get_bool(result, "reads_parameters")][origin];
+    AUTO_BUF marks = {0};
+    if (json_get_bool(result, "published"))
+        buf_puts(&marks, ", published");
+    else if (json_get_bool(result, "imported"))
+        buf_puts(&marks, ", imported");
+    if (json_get_bool(result, "reads_parameters"))
+        buf_puts(&marks, ", reads parameters");
+    if (result_is_for_energy(result))
+        buf_puts(&marks, ", for energy");
+    return marks.size ? show_owned(str_format(" (%s)", marks.data + strlen(", "))) : "";
+}
+
+const char *show_energy(const json_t *result)
+{
+    double baseline = json_get_number(result, "baseline_joules"),
+           best = json_get_number(result, "best_joules");
+    return show_owned(str_format("%s a launch, where the baseline takes %s (%.2fx)", show_joules(best),
+                                 show_joules(baseline), baseline / best));
 }
 
 static const struct {

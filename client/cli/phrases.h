@@ -7,6 +7,10 @@
 const char *show_place(const json_t *object);
 /* " (published)" and the like, to follow a result's name. */
 const char *show_marks(const json_t *result);
+/* Also of a tuning's summary, a study or a trial. */
+bool result_is_for_energy(const json_t *result);
+/* The joules of such a result and of its baseline. */
+const char *show_energy(const json_t *result);
 /* Whether a result's output has the baseline's bits: in a word or two for a table, and as a phrase. */
 const char *show_bits(const json_t *result);
 const char *show_bits_in_full(const json_t *result);

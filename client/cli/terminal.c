@@ -52,6 +52,16 @@ const char *show_ms(double ms)
     return show_owned(str_format("%.*f ms", (int)fmax(0, 3 - floor(log10(fmax(ms, 0.1)))), ms));
 }
 
+const char *show_joules(double joules)
+{
+    if (!(joules > 0) || isinf(joules))
+        return "-";
+    bool is_small = joules < 1;
+    double amount = is_small ? 1e3 * joules : joules;
+    int decimals = (int)fmax(0, 2 - floor(log10(fmax(amount, 0.01))));
+    return show_owned(str_format("%.*f %s", decimals, amount, is_small ? "mJ" : "J"));
+}
+
 const char *show_count(int64_t count, const char *noun)
 {
     return show_owned(str_format("%lld %s%s", (long long)count, noun, count == 1 ? "" : "s"));

@@ -12,6 +12,7 @@ void say(FILE *stream, const char *format, ...) PRINTF(2, 3);
 /* Each returns text that lasts for the next few calls. This one takes text from the heap. */
 const char *show_owned(char *text);
 const char *show_ms(double ms);
+const char *show_joules(double joules);
 /* "1 trial", "2 trials". */
 const char *show_count(int64_t count, const char *noun);
 /* "m=8192 n=8192"; "-" for an empty object. */

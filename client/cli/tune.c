@@ -51,7 +51,7 @@ static bool open_all(const struct invocation *invocation, bool check, struct job
 {
     for (size_t i = 0; i < invocation->operand_count; i++) {
         struct job_file *file = &PUSH(files->list, files->count);
-        if (!(file->job = cli_open_job(invocation->operands[i], err)) ||
+        if (!(file->job = cli_open_job(invocation, invocation->operands[i], err)) ||
             !(file->settings = make_settings(invocation, file->job, err)))
             return false;
         if (check)
@@ -182,6 +182,8 @@ void summary_print(const json_t *output)
         print_heading(result, !i);
         say(stdout, "  best      %s\n  speedup   %.2fx\n", show_ms(json_get_number(result, "best_ms")),
             json_get_number(result, "speedup"));
+        if (result_is_for_energy(result))
+            say(stdout, "  energy    %s\n", show_energy(result));
         for (size_t c = 0; c < json_array_size(changes); c++)
             say(stdout, "  %-9s %s\n", c ? "" : "changes", show_member(json_array_get(changes, c), "text"));
         if (!json_array_size(changes))
@@ -248,7 +250,7 @@ const struct command tune_command = {
     .operands = "JOB...",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .shared_options = "device budget trials problem detach",
+    .shared_options = "device budget trials problem objective detach",
     .own_options = tune_options,
     .run = run_tune,
     .print = summary_print,
@@ -260,7 +262,7 @@ const struct command check_command = {
     .operands = "JOB...",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .shared_options = "device problem",
+    .shared_options = "device problem objective",
     .run = run_check,
     .print = print_check,
 };

@@ -5,6 +5,7 @@
 
 enum { JUDGE_MAX_SAMPLES = 64, JUDGE_ENOUGH_ROUNDS = 7 };
 
+/* Times. What compares the rounds of a race takes any other cost too, such as millijoules. */
 struct samples {
     double ms[JUDGE_MAX_SAMPLES];
     size_t count;

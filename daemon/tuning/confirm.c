@@ -73,32 +73,32 @@ static bool serves_any_size(const struct contest *contest, const struct trial *t
 {
     struct ties ties = config_ties(contest->trials->knobs, trial->config);
     return !ties.one_launch && !ties.macros && !ties.group && !ties.constants &&
-           trial->outcome == OUTCOME_OK && trial->ms < contest->trials->baseline->ms;
+           trial->outcome == OUTCOME_OK && trial_cost(trial) < trial_cost(contest->trials->baseline);
 }
 
-/* The fastest that is eligible, passes the filter and has not entered; NULL if there is none. */
-static struct trial *next_fastest(const struct contest *contest, const struct race *race, trial_filter *fits)
+/* The one that costs least, is eligible, passes the filter and has not entered; NULL if there is none. */
+static struct trial *next_best(const struct contest *contest, const struct race *race, trial_filter *fits)
 {
     const struct trials *trials = contest->trials;
-    struct trial *fastest = NULL;
+    struct trial *best = NULL;
     for (size_t i = 0; i < trials->count; i++) {
         struct trial *trial = trials->list[i];
-        if ((!fastest || trial->ms < fastest->ms) && is_eligible(contest, trial) &&
+        if ((!best || trial_cost(trial) < trial_cost(best)) && is_eligible(contest, trial) &&
             !race_samples(race, trial) && fits(contest, trial))
-            fastest = trial;
+            best = trial;
     }
-    return fastest;
+    return best;
 }
 
-/* Enters up to `count`, none of them over `margin` times as slow as the first. */
-static void enter_fastest(const struct contest *contest, struct race *race, size_t count, double margin)
+/* Enters up to `count`, none of them over `margin` times the first's cost. */
+static void enter_best(const struct contest *contest, struct race *race, size_t count, double margin)
 {
     double limit = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        struct trial *trial = next_fastest(contest, race, can_be_finalist);
-        if (!trial || trial->ms >= limit)
+        struct trial *trial = next_best(contest, race, can_be_finalist);
+        if (!trial || trial_cost(trial) >= limit)
             return;
-        limit = fmin(limit, margin * trial->ms + OVERHEAD_MS);
+        limit = fmin(limit, trial_cost_of(trial, margin * trial->ms + OVERHEAD_MS));
         race_enter(race, trial);
     }
 }
@@ -113,8 +113,8 @@ static enum step pick_winner(struct contest *contest, struct error *err)
 {
     contest->verdict = (struct verdict){contest->reads_parameters};
     forget_gains(&contest->verdict);
-    struct race race = {0};
-    enter_fastest(contest, &race, FINALISTS, FINALIST_MARGIN);
+    struct race race = {.only_ranks = true};
+    enter_best(contest, &race, FINALISTS, FINALIST_MARGIN);
     if (race.count > 1 && race_has_time(contest->trials, &race)) {
         enum step step = race_run(contest->trials, &race, err);
         if (step != STEP_DONE)
@@ -152,20 +152,20 @@ static bool baseline_like(struct trials *trials, const struct trial *trial, stru
 static void enter_alternative(const struct contest *contest, struct race *race, struct trial *trial)
 {
     const struct trials *trials = contest->trials;
-    if (trial &&
-        (!trial_lags(trials, trial, contest->winner->ms) || PLAIN_GAIN * trial->ms < trials->baseline->ms))
+    if (trial && (!trial_lags(trials, trial, contest->winner->ms) ||
+                  PLAIN_GAIN * trial_cost(trial) < trial_cost(trials->baseline)))
         race_enter(race, trial);
 }
 
-/* The weighted time that it would save, on the samples where it is clearly quicker than every entrant. */
+/* The weighted cost that it would save, on the samples where it is clearly better than every entrant. */
 static double saving_of(const struct job *job, const struct race *race, const struct trial *trial)
 {
     double saving = 0;
     for (size_t sample = 0; sample < job->sample_count; sample++) {
-        double least = INFINITY, own = trial->sample_ms[sample];
+        double least = INFINITY, own = trial->sample_costs[sample];
         for (size_t i = 0; i < race->count; i++)
-            if (race->entrants[i]->sample_ms[sample] > 0)
-                least = fmin(least, race->entrants[i]->sample_ms[sample]);
+            if (race->entrants[i]->sample_costs[sample] > 0)
+                least = fmin(least, race->entrants[i]->sample_costs[sample]);
         if (own > 0 && SAMPLE_GAIN * own < least)
             saving += job->samples[sample].weight * (least - own);
     }
@@ -203,9 +203,9 @@ static bool enter_with_forms(const struct contest *contest, struct race *race, s
     for (size_t i = 0; i < forms.count; i++)
         enter_alternative(contest, race, forms.list[i]);
     if (config_assumes(trials->knobs, trial->config))
-        enter_alternative(contest, race, next_fastest(contest, race, can_be_fallback));
+        enter_alternative(contest, race, next_best(contest, race, can_be_fallback));
     if (!contest->reads_parameters)
-        enter_alternative(contest, race, next_fastest(contest, &(struct race){0}, serves_any_size));
+        enter_alternative(contest, race, next_best(contest, &(struct race){0}, serves_any_size));
     return true;
 }
 
@@ -284,6 +284,9 @@ static bool write_verdict(struct contest *contest, const struct race *race, stru
     if (verdict->best != contest->winner)
         forget_gains(verdict);
     verdict->baseline_samples = *race_samples(race, trials->baseline);
+    verdict->baseline_times = verdict->best_times = *race_times(race, trials->baseline);
+    if (race_times(race, verdict->best))
+        verdict->best_times = *race_times(race, verdict->best);
     return true;
 }
 
@@ -319,7 +322,7 @@ static enum step sweep(struct contest *contest, struct error *err)
     struct race race = {0};
     for (size_t i = 0; i < COUNT(contest->current); i++)
         race_enter(&race, contest->current[i]);
-    enter_fastest(contest, &race, RACE_MAX_ENTRANTS / 2, INFINITY);
+    enter_best(contest, &race, RACE_MAX_ENTRANTS / 2, INFINITY);
     contest->attempt++;
     return race_recheck(contest->trials, &race, err) == STEP_FAILED ? STEP_FAILED : STEP_DONE;
 }
@@ -417,6 +420,18 @@ static double final_race_seconds(const struct trials *trials, double best_ms, do
     return race_seconds(trials, baseline_ms + entrants * best_ms);
 }
 
+/* What measuring energy adds to the three races. Of the winner's changes, only its assumptions are raced. */
+static double metering_seconds(const struct trials *trials, const struct trial *best, double forms)
+{
+    const struct knobs *knobs = trials->knobs;
+    double assumptions = 0;
+    for (size_t i = 0; i < knobs->count; i++)
+        assumptions += config_changes(knobs, best->config, i) && knob_must_pay(&knobs->list[i]);
+    double entrants = assumptions + (assumptions > 0) + forms + 2;
+    return FINALISTS * race_metering_seconds(trials, best->ms, true) +
+           entrants * race_metering_seconds(trials, best->ms, false);
+}
+
 double confirm_seconds(const struct trials *trials)
 {
     const struct knobs *knobs = trials->knobs;
@@ -435,7 +450,7 @@ double confirm_seconds(const struct trials *trials)
     double build = fmax(builds_mean_seconds(trials->builds), 1e-3 * best->build_ms);
     double races = race_seconds(trials, FINALISTS * best->ms) +
                    race_seconds(trials, (changes + 1) * best->ms) +
-                   final_race_seconds(trials, best->ms, forms + 2);
+                   final_race_seconds(trials, best->ms, forms + 2) + metering_seconds(trials, best, forms);
     /* What is served is checked again, and on a GPU so is its machine code. */
     double served = forms + 2, checks = changes + forms + served * (runners->target->is_cpu ? 1 : 2);
     double contest = builds * build + checks * trials->runner_seconds + races + runners->reference_seconds;

@@ -10,7 +10,8 @@ struct verdict {
      * of `best`'s parameters that the host sees. */
     struct selection selection;
     double gains[SPACE_MAX_KNOBS];
-    struct samples baseline_samples; /* the job's own baseline's, from the selection's race */
+    struct samples baseline_samples;           /* the job's own baseline's, from the selection's race */
+    struct samples baseline_times, best_times; /* from the same rounds, whatever the objective */
 };
 
 /* How much is learnt of the winner's changes, which takes a build for each. */

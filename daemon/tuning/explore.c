@@ -120,9 +120,14 @@ static enum proposed propose(struct exploration *exploration, choice *out, bool 
 }
 
 /* Spare fibers let builders work ahead of the device, but have the model choose with less to go on. */
-static size_t usual_fibers(const struct runners *runners, const struct choices *choices)
+static size_t usual_fibers(const struct trials *trials, const struct choices *choices)
 {
+    const struct runners *runners = trials->runners;
     size_t builders = crew_builder_limit(runners->crew);
+    /* Measuring energy takes so long that a few builders can keep up with it. */
+    double metering = runners_metering_seconds(runners, 0) / (double)runners->count;
+    if (metering > 0)
+        builders = (size_t)fmin((double)builders, 1 + builds_mean_seconds(trials->builds) / metering);
     if (runners->target->is_cpu)
         return builders + runners->count;
     bool learns = choices->search.strategy == STRATEGY_MODEL && !choices->only;
@@ -133,7 +138,7 @@ static size_t usual_fibers(const struct runners *runners, const struct choices *
 static size_t fibers_wanted(const struct exploration *exploration)
 {
     const struct trials *trials = exploration->trials;
-    return usual_fibers(trials->runners, exploration->choices) +
+    return usual_fibers(trials, exploration->choices) +
            MIN(builds_followers(trials->builds), MOST_EXTRA_FIBERS);
 }
 

@@ -24,6 +24,11 @@ static double best_seconds(const struct trials *trials)
     return runners_round_seconds(trials->runners, trials_best_ms(trials));
 }
 
+static double race_round_seconds(const struct trials *trials, double ms)
+{
+    return runners_round_seconds(trials->runners, ms) + runners_metering_seconds(trials->runners, ms);
+}
+
 double pace_race_deadline(const struct trials *trials)
 {
     const struct runners *runners = trials->runners;
@@ -35,10 +40,11 @@ double pace_race_deadline(const struct trials *trials)
 
 double pace_spare_deadline(const struct trials *trials)
 {
-    double baseline = runners_round_seconds(trials->runners, trials->baseline->ms);
+    double baseline = race_round_seconds(trials, trials->baseline->ms);
     if (!trial_lags(trials, trials->baseline, trials_best_ms(trials)))
         baseline *= FULL_RACE_ROUNDS;
-    return pace_race_deadline(trials) - baseline - FULL_RACE_ROUNDS * SERVED * best_seconds(trials);
+    return pace_race_deadline(trials) - baseline -
+           FULL_RACE_ROUNDS * SERVED * race_round_seconds(trials, trials_best_ms(trials));
 }
 
 double pace_search_deadline(const struct trials *trials)

@@ -18,7 +18,13 @@ const struct samples *race_samples(const struct race *race, const struct trial *
     return NULL;
 }
 
-const struct samples *race_times_on(const struct race *race, const struct trial *trial, size_t sample)
+const struct samples *race_times(const struct race *race, const struct trial *trial)
+{
+    const struct samples *costs = race_samples(race, trial);
+    return costs ? &race->times[costs - race->samples] : NULL;
+}
+
+const struct samples *race_costs_on(const struct race *race, const struct trial *trial, size_t sample)
 {
     const struct samples *means = race_samples(race, trial);
     return means ? &race->each[means - race->samples].on[sample] : NULL;
@@ -45,10 +51,25 @@ static size_t rounds_for(const struct budget *budget, double seconds)
     return (size_t)fmin(fmax(allowed / seconds, JUDGE_ENOUGH_ROUNDS), MOST_ROUNDS);
 }
 
+/* A round that measures energy is never cheap, so there are just enough of them. */
+static size_t rounds_of(const struct trials *trials, double seconds, bool only_ranks)
+{
+    size_t rounds = rounds_for(trials->budget, seconds);
+    if (!runners_meter(trials->runners))
+        return rounds;
+    return only_ranks ? FEWEST_ROUNDS : MIN(rounds, JUDGE_ENOUGH_ROUNDS);
+}
+
+double race_metering_seconds(const struct trials *trials, double ms, bool only_ranks)
+{
+    size_t rounds = rounds_of(trials, runners_round_seconds(trials->runners, ms), only_ranks);
+    return (double)rounds * runners_metering_seconds(trials->runners, ms);
+}
+
 double race_seconds(const struct trials *trials, double ms)
 {
     double seconds = runners_round_seconds(trials->runners, ms);
-    return seconds * (double)(rounds_for(trials->budget, seconds) + 1);
+    return seconds * (double)(rounds_of(trials, seconds, false) + 1);
 }
 
 /* The time that an entrant is up against. */
@@ -80,10 +101,14 @@ static bool fits(const struct trials *trials, const struct race *race, double de
 {
     bool is_new = !race->samples[0].count;
     double round = round_seconds(trials, race);
-    double seconds = round * (double)(rounds_for(trials->budget, round) + is_new);
-    for (size_t i = 0; is_new && i < race->count; i++)
-        if (runs_once(trials, race, i))
-            seconds += runners_round_seconds(trials->runners, race->entrants[i]->ms);
+    double rounds = (double)rounds_of(trials, round, race->only_ranks), seconds = round * (rounds + is_new);
+    for (size_t i = 0; i < race->count; i++) {
+        double ms = race->entrants[i]->ms, metering = runners_metering_seconds(trials->runners, ms);
+        if (!runs_once(trials, race, i))
+            seconds += rounds * metering;
+        else if (is_new)
+            seconds += runners_round_seconds(trials->runners, ms) + metering;
+    }
     return seconds <= CHEAP_SHARE * trials->budget->seconds || clock_now() + seconds <= deadline;
 }
 
@@ -162,19 +187,21 @@ static size_t slot_of(const struct trials *trials, const struct race *race, size
     return FIRST_RACE_SLOT + i;
 }
 
-static void set_only_round(const struct trials *trials, struct race *race, size_t i, const double *sample_ms)
+static void set_only_round(const struct trials *trials, struct race *race, size_t i,
+                           const double *sample_costs, double ms)
 {
-    race->samples[i] = (struct samples){{job_mean_ms(trials->runners->job, sample_ms)}, 1};
-    race->each[i] = sample_times_of_round(sample_ms);
+    race->samples[i] = (struct samples){{job_mean_ms(trials->runners->job, sample_costs)}, 1};
+    race->each[i] = sample_times_of_round(sample_costs);
+    race->times[i] = (struct samples){{ms}, 1};
 }
 
-/* Loads and checks it. Where it runs once, the check gives its time. */
+/* Loads and checks it. Where it runs once, the check gives its time, though not its energy. */
 static bool ready_entrant(const struct trials *trials, struct race *race, const struct entrant_builds *built,
                           size_t i, struct error *err)
 {
     const struct trial *trial = race->entrants[i];
     if (race->is_hurried && pace_is_far_behind(trials, trial, best_ms_of(race))) {
-        set_only_round(trials, race, i, trial->sample_ms);
+        set_only_round(trials, race, i, trial->sample_costs, trial->ms);
         return true;
     }
     if (slot_of(trials, race, i) == BASELINE_SLOT)
@@ -184,8 +211,8 @@ static bool ready_entrant(const struct trials *trials, struct race *race, const 
         return false;
     /* A time that is not what was expected is taken again, and held against the host's clock. */
     double ms = job_mean_ms(trials->runners->job, check.sample_ms);
-    if (runs_once(trials, race, i) && ms > trial->ms / 2)
-        set_only_round(trials, race, i, check.sample_ms);
+    if (runs_once(trials, race, i) && ms > trial->ms / 2 && !runners_meter(trials->runners))
+        set_only_round(trials, race, i, check.sample_ms, ms);
     return true;
 }
 
@@ -198,7 +225,7 @@ static void repeat_first(struct samples *times, size_t count)
 static bool time_entrants(const struct trials *trials, struct race *race, struct error *err)
 {
     struct runner *runner = trials->runners->list;
-    struct samples samples[RACE_MAX_ENTRANTS];
+    struct samples samples[RACE_MAX_ENTRANTS], times[RACE_MAX_ENTRANTS];
     struct sample_times each[RACE_MAX_ENTRANTS];
     size_t slots[RACE_MAX_ENTRANTS], count = 0;
     for (size_t i = 0; i < race->count; i++) {
@@ -206,25 +233,28 @@ static bool time_entrants(const struct trials *trials, struct race *race, struct
         if (!runs_once(trials, race, i)) {
             samples[count] = race->samples[i];
             each[count] = race->each[i];
+            times[count] = race->times[i];
             slots[count++] = slot;
-        } else if (!race->samples[i].count &&
-                   !runner_time(runner, &slot, 1, 1, &race->samples[i], &race->each[i], err)) {
+        } else if (!race->samples[i].count && !runner_measure(runner, &slot, 1, 1, &race->samples[i],
+                                                              &race->each[i], &race->times[i], err)) {
             return false;
         }
     }
     /* So few rounds show only a plain gain, which is all that one run can show. */
     size_t rounds = FEWEST_ROUNDS + 1;
     if (count && !race->is_hurried)
-        rounds = rounds_for(trials->budget, round_seconds(trials, race));
-    if (count && !runner_time(runner, slots, count, rounds, samples, each, err))
+        rounds = rounds_of(trials, round_seconds(trials, race), race->only_ranks);
+    if (count && !runner_measure(runner, slots, count, rounds, samples, each, times, err))
         return false;
     size_t total = count ? samples->count : rounds;
     for (size_t i = 0, timed = 0; i < race->count; i++) {
         if (!runs_once(trials, race, i)) {
             race->samples[i] = samples[timed];
+            race->times[i] = times[timed];
             race->each[i] = each[timed++];
         }
         repeat_first(&race->samples[i], total);
+        repeat_first(&race->times[i], total);
         for (size_t sample = 0; sample < trials->runners->job->sample_count; sample++)
             repeat_first(&race->each[i].on[sample], total);
     }
@@ -267,6 +297,7 @@ enum step race_run(struct trials *trials, struct race *race, struct error *err)
     /* It was the baseline that failed, which is more likely the worker's fault. */
     runner_close(trials->runners->list);
     memset(race->samples, 0, sizeof race->samples);
+    memset(race->times, 0, sizeof race->times);
     return run_rounds(trials, race, err);
 }
 

@@ -29,6 +29,12 @@ static bool may_be_no_duplicate(const struct task *task, const struct trial_row 
            (task->job->is_spirv && row->bits == BITS_UNKNOWN);
 }
 
+/* Such as one that another tuner timed. */
+static bool lacks_joules(const struct job *job, const struct trial_row *row)
+{
+    return job->objective == OBJECTIVE_ENERGY && row->ms > 0 && !(row->joules > 0);
+}
+
 struct recall {
     struct task *task;
     struct trial **fatal;
@@ -42,11 +48,14 @@ static void recall_trial(void *context, const struct trial_row *row)
     choice config[SPACE_MAX_KNOBS];
     bool unfinished = row->outcome == OUTCOME_RUNNING, resumed = row->job_id == task->job_id;
     if ((unfinished && row->attempts < FATAL_ATTEMPTS) || has_more_time(task->job, row) ||
-        may_be_no_duplicate(task, row) || !config_from_json(task->knobs, row->config, config))
+        lacks_joules(task->job, row) || may_be_no_duplicate(task, row) ||
+        !config_from_json(task->knobs, row->config, config))
         return;
     struct trial *trial = trials_add(&task->trials, config);
     trial->outcome = unfinished ? OUTCOME_CRASHED : row->outcome;
     trial->ms = row->ms > 0 ? row->ms : INFINITY;
+    if (runners_meter(&task->runners))
+        trial->watts = 1e3 * row->joules / trial->ms;
     trial->spread = row->spread;
     trial->build_ms = row->build_ms;
     trial->runs = row->runs;
@@ -61,7 +70,7 @@ static void recall_trial(void *context, const struct trial_row *row)
         task->budget.spent = fmax(task->budget.spent, row->elapsed_s);
     if (unfinished)
         PUSH(recall->fatal, recall->fatal_count) = trial;
-    search_report(task->trials.search, config, trial->ms);
+    search_report(task->trials.search, config, trial_cost(trial));
 }
 
 static void rule_out(struct trials *trials, struct trial *trial)
@@ -132,7 +141,11 @@ static void recall_prior(void *context, const struct trial_row *row)
         return;
     choice config[SPACE_MAX_KNOBS];
     config_project(prior->task->knobs, prior->knobs, row->config, config);
-    search_add_prior(prior->task->trials.search, prior->group, config, row->ms > 0 ? row->ms : INFINITY);
+    /* Times say much of energy too, and each study has a scale of its own. */
+    double cost = row->ms > 0 ? row->ms : INFINITY;
+    if (runners_meter(&prior->task->runners) && row->joules > 0)
+        cost = 1e3 * row->joules;
+    search_add_prior(prior->task->trials.search, prior->group, config, cost);
 }
 
 static bool recall_priors(struct task *task, struct error *err)
@@ -206,6 +219,23 @@ static void suggest(struct task *task)
         search_suggest(task->trials.search, config);
 }
 
+/* The fastest config is the one to beat for energy. */
+static bool suggest_fastest(struct task *task, struct error *err)
+{
+    for (int reads = 0; reads < 2; reads++) {
+        struct result_key key = task_result_key(task, reads);
+        key.objective = OBJECTIVE_TIME;
+        AUTO_JSON *variants = store_result_configs(db_reader(), &key, err);
+        if (!variants)
+            return false;
+        const json_t *best = json_object_get(json_array_get(variants, 0), "config");
+        choice config[SPACE_MAX_KNOBS];
+        if (best && config_from_json(task->knobs, best, config))
+            search_suggest(task->trials.search, config);
+    }
+    return true;
+}
+
 bool task_recall(struct task *task, struct error *err)
 {
     task->trials.search = search_new(task->knobs->space, &task->choices->search);
@@ -228,6 +258,8 @@ bool task_recall(struct task *task, struct error *err)
         return false;
     if (task->choices->refit)
         return task_refit(task, err);
+    if (runners_meter(&task->runners) && !suggest_fastest(task, err))
+        return false;
     suggest(task);
     return true;
 }

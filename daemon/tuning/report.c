@@ -19,9 +19,9 @@ static json_t *describe(const struct task *task)
     const struct target *target = task->target;
     bool exact = false;
     double size = task->knobs ? space_size(task->knobs->space, &exact) : NAN;
-    return JSON("{s:s, s:s, s:s, s:s, s:O, s:o, s:o, s:I, s:o, s:b, s:f}", "kernel", task->job->kernel,
-                "device", target->name, "driver", target->driver_version, "target", target->hash.hex,
-                "problem", task->problem, "baseline_ms",
+    return JSON("{s:s, s:s, s:s, s:s, s:s, s:O, s:o, s:o, s:I, s:o, s:b, s:f}", "kernel", task->job->kernel,
+                "objective", objective_names[task->job->objective], "device", target->name, "driver",
+                target->driver_version, "target", target->hash.hex, "problem", task->problem, "baseline_ms",
                 json_from_number(task->trials.baseline ? task->trials.baseline->ms : NAN), "trials",
                 count_outcomes(task), "reused", (json_int_t)task->trials.reused, "space",
                 size < 1e15 ? json_integer((json_int_t)size) : json_from_number(size), "space_exact", exact,

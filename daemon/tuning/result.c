@@ -132,6 +132,17 @@ static json_t *list_ranged(const struct job *job)
     return positions;
 }
 
+/* So far the row has the race's costs for its times. */
+static void set_energy(const struct verdict *verdict, struct result_row *row)
+{
+    row->baseline_joules = 1e-3 * row->baseline_ms;
+    row->best_joules = 1e-3 * row->best_ms;
+    row->baseline_ms = samples_median(&verdict->baseline_times);
+    row->baseline_spread = samples_spread(&verdict->baseline_times);
+    row->best_ms = judge_time_beside(&verdict->best_times, &verdict->baseline_times);
+    row->best_spread = samples_spread(&verdict->best_times);
+}
+
 static enum step make_draft(struct task *task, const struct verdict *verdict, struct draft *draft,
                             struct error *err)
 {
@@ -152,6 +163,8 @@ static enum step make_draft(struct task *task, const struct verdict *verdict, st
                                      .is_silent = task->kernel.facts && task->kernel.facts->is_silent,
                                      .ranged = list_ranged(task->job),
                                      .raced = selection_raced(selection)};
+    if (runners_meter(&task->runners))
+        set_energy(verdict, &draft->row);
     for (size_t i = 0; i < selection->count; i++)
         if (!add_variant(task, selection->trials[i], draft, err))
             return STEP_FAILED;
@@ -175,6 +188,9 @@ static json_t *summarize(struct task *task, const struct result_row *row)
                                 row->baseline_ms, "best_ms", row->best_ms, "speedup",
                                 row->baseline_ms / row->best_ms, "changes", row->changes, "assumptions",
                                 row->variants->assumptions, "reads_parameters", row->key.reads_parameters));
+    if (row->key.objective == OBJECTIVE_ENERGY)
+        json_object_update_new(summary, JSON("{s:f, s:f}", "baseline_joules", row->baseline_joules,
+                                             "best_joules", row->best_joules));
     json_object_set_new(summary, "unfinished", json_boolean(row->unfinished));
     json_object_set_new(summary, "bits", json_from_text(bits_name(row->bits)));
     return summary;

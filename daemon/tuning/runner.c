@@ -11,6 +11,7 @@
 #define HOUSEKEEPING_SECONDS 600.0
 #define LONGEST_WAIT_SECONDS 15.0
 #define CALM_CHECK_SECONDS 1.0
+#define LEAST_BUSY 0.75
 /* One for each default range, one to return to the best, and the reruns that are not cut short. */
 enum { REFERENCE_LAUNCHES = 12 };
 
@@ -313,26 +314,68 @@ static void measure_overhead(struct runners *shared, const json_t *times, double
         shared->overhead_ms = overhead_ms;
 }
 
-bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
-                 struct samples *means, struct sample_times *each, struct error *err)
+static bool run_rounds(struct runner *runner, const size_t *slots, size_t count, size_t rounds, bool meters,
+                       struct message *reply, struct error *err)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(list, json_integer((json_int_t)slots[i]));
-    AUTO_MESSAGE reply = {0};
+    json_t *request = JSON("{s:s, s:o, s:i, s:b}", "method", "time", "slots", list, "rounds", (int)rounds,
+                           "energy", meters);
     double start = clock_now();
-    if (!call(runner, JSON("{s:s, s:o, s:i}", "method", "time", "slots", list, "rounds", (int)rounds), NULL,
-              4 * count * rounds, &reply, err))
+    if (!call(runner, request, NULL, 4 * count * rounds, reply, err))
         return false;
-    measure_overhead(runner->shared, json_object_get(reply.json, "ms"), 1e3 * (clock_now() - start));
-    for (size_t i = 0; i < count; i++) {
-        const json_t *times = json_array_get(json_object_get(reply.json, "ms"), i);
+    if (!meters)
+        measure_overhead(runner->shared, json_object_get(reply->json, "ms"), 1e3 * (clock_now() - start));
+    return true;
+}
+
+/* `lists` has the rounds of each slot. */
+static bool add_rounds(const struct job *job, const json_t *lists, size_t count, size_t rounds,
+                       struct samples *means, struct sample_times *each, struct error *err)
+{
+    for (size_t i = 0; i < count; i++)
         for (size_t round = 0; round < rounds && means[i].count < JUDGE_MAX_SAMPLES; round++)
-            if (!add_round(runner->shared->job, json_array_get(times, round), &means[i],
+            if (!add_round(job, json_array_get(json_array_get(lists, i), round), &means[i],
                            each ? &each[i] : NULL, err))
                 return false;
-    }
     return true;
+}
+
+bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
+                 struct samples *means, struct sample_times *each, struct error *err)
+{
+    AUTO_MESSAGE reply = {0};
+    return run_rounds(runner, slots, count, rounds, false, &reply, err) &&
+           add_rounds(runner->shared->job, json_object_get(reply.json, "ms"), count, rounds, means, each,
+                      err);
+}
+
+static void take_metering(struct runners *shared, const json_t *reply)
+{
+    shared->meter_seconds = json_get_number(reply, "meter_s");
+    if (json_get_number(reply, "busy") < LEAST_BUSY)
+        notes_add(shared->notes,
+                  "some configs ran for under %.0f%% of the time in which their power was measured, so their "
+                  "joules are rough: the rest went to launching them and restoring their buffers",
+                  100 * LEAST_BUSY);
+}
+
+bool runner_measure(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
+                    struct samples *costs, struct sample_times *each, struct samples *times,
+                    struct error *err)
+{
+    struct runners *shared = runner->shared;
+    bool meters = runners_meter(shared);
+    AUTO_MESSAGE reply = {0};
+    if (!run_rounds(runner, slots, count, rounds, meters, &reply, err))
+        return false;
+    if (meters)
+        take_metering(shared, reply.json);
+    const json_t *ms = json_object_get(reply.json, "ms");
+    const json_t *spent = meters ? json_object_get(reply.json, "millijoules") : ms;
+    return add_rounds(shared->job, ms, count, rounds, times, NULL, err) &&
+           add_rounds(shared->job, spent, count, rounds, costs, each, err);
 }
 
 /* A CPU's times wander far more than a GPU's without anything being wrong. */

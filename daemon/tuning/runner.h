@@ -35,6 +35,7 @@ struct runners {
     double reference_seconds; /* to make inputs, and the baseline's output for them */
     double extra_rounds; /* by how much a run on all samples is longer than their mean, as a share of that */
     double overhead_ms;  /* the least that such a run has cost besides the kernel's own time; 0 until known */
+    double meter_seconds; /* to measure a short launch's energy once; 0 until one has been */
     bool has_run_baseline;
     size_t default_range;        /* of fill_ranges, which the first worker chooses */
     bool left_out[JOB_MAX_ARGS]; /* of the checks: see unsteady.h */
@@ -48,6 +49,20 @@ struct runners {
 static inline double runners_round_seconds(const struct runners *runners, double ms)
 {
     return 1e-3 * (ms * (1 + runners->extra_rounds) + runners->overhead_ms);
+}
+
+static inline bool runners_meter(const struct runners *runners)
+{
+    return runners->job->objective == OBJECTIVE_ENERGY;
+}
+
+/* What measuring its energy adds to that: a window for each sample, which spans a launch and ends in one. */
+static inline double runners_metering_seconds(const struct runners *runners, double ms)
+{
+    if (!runners_meter(runners))
+        return 0;
+    return (double)runners->job->sample_count * runners->meter_seconds +
+           2 * runners_round_seconds(runners, ms);
 }
 
 static inline bool runners_find_slow(const struct runners *runners, double ms)
@@ -109,6 +124,12 @@ struct sample_times sample_times_of_round(const double sample_ms[JOB_MAX_SAMPLES
  * means to `means`, and the times themselves to `each` unless that is NULL. */
 bool runner_time(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
                  struct samples *means, struct sample_times *each, struct error *err);
+
+/* The same for what a launch costs in the job's objective: milliseconds or millijoules. It appends the
+ * weighted mean times to `times` too. */
+bool runner_measure(struct runner *runner, const size_t *slots, size_t count, size_t rounds,
+                    struct samples *costs, struct sample_times *each, struct samples *times,
+                    struct error *err);
 
 /* Every second or so, as long as timing the baseline takes no more than a hundredth of that. */
 bool runner_is_due_for_calm(const struct runner *runner);

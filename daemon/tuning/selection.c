@@ -77,7 +77,7 @@ static void add_entrant(struct standings *standings, const struct race *race, st
     for (size_t sample = 0; sample < job->sample_count; sample++)
         total += job->samples[sample].weight;
     for (size_t sample = 0; sample < job->sample_count; sample++)
-        add_times(&entrant->times[standings->class_of[sample]], race_times_on(race, trial, sample),
+        add_times(&entrant->times[standings->class_of[sample]], race_costs_on(race, trial, sample),
                   job->samples[sample].weight / total);
     for (size_t at = 0; at < standings->class_count; at++)
         entrant->speedups[at] = judge_gain(&entrant->times[at], &standings->baseline->times[at]);

@@ -1,7 +1,7 @@
 /* Which of a final race's entrants a result keeps, and how each fared in each of the samples' size classes.
  *
  * An entrant is kept if it beats the baseline in some class, and no entrant that serves more launches is
- * about as quick there. */
+ * about as quick there. In a tuning for energy, every time here is millijoules. */
 #pragma once
 
 #include "common/store/results.h"

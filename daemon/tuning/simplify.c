@@ -80,13 +80,16 @@ static bool same_code(const struct trial *a, const struct trial *b)
     return trial_is_sound(a) && trial_is_sound(b) && str_eq(a->code.hex, b->code.hex);
 }
 
-/* Races the winner, which has entered, against the removals that come close to it. */
+/* Races the winner, which has entered, against the removals that come close to it. Measuring energy takes so
+ * long that only those which decide something are raced for it. */
 static enum step race_removals(const struct removals *removals, struct race *race, struct error *err)
 {
     const struct trial *winner = race->entrants[0];
     for (size_t i = 0; i < removals->count; i++) {
         struct trial *trial = removals->list[i].trial;
-        if (trial_is_sound(trial) && !same_code(winner, trial) && trial->ms < OBVIOUS_GAIN * winner->ms)
+        bool is_worth_it = removals->list[i].must_pay || !runners_meter(removals->trials->runners);
+        if (is_worth_it && trial_is_sound(trial) && !same_code(winner, trial) &&
+            trial_cost(trial) < OBVIOUS_GAIN * trial_cost(winner))
             race_enter(race, trial);
     }
     if (!race_has_time(removals->trials, race))
@@ -102,7 +105,7 @@ static double gain_of(const struct removal *removal, const struct race *race)
     const struct samples *without = race_samples(race, removal->trial);
     if (without)
         return judge_gain(&race->samples[0], without);
-    return removal->trial->ms / winner->ms;
+    return trial_cost(removal->trial) / trial_cost(winner);
 }
 
 static bool is_useless(const struct removal *removal, const struct race *race)

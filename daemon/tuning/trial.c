@@ -54,7 +54,8 @@ static bool store_trial(const struct trials *trials, const struct trial *trial, 
                             .code = built ? trial->code.hex : NULL,
                             .detail = detail,
                             .resources = trial->resources,
-                            .bits = trial_is_sound(trial) ? trial->bits : BITS_UNKNOWN};
+                            .bits = trial_is_sound(trial) ? trial->bits : BITS_UNKNOWN,
+                            .joules = trial_is_sound(trial) ? 1e-3 * trial->watts * trial->ms : 0};
     return DB_WRITE(store_put_trial(db_writer(), &row, err), err);
 }
 
@@ -67,7 +68,7 @@ bool trial_record(struct trials *trials, struct trial *trial, const char *detail
     if (!store_trial(trials, trial, trial->outcome, detail, err))
         return false;
     lock_take(&trials->searching);
-    search_report(trials->search, trial->config, trial->ms);
+    search_report(trials->search, trial->config, trial_cost(trial));
     lock_give(&trials->searching);
     return true;
 }
@@ -113,18 +114,28 @@ bool trial_await_calm(struct trials *trials, struct runner *runner, double deadl
     return true;
 }
 
-static void set_time(struct trial *trial, const struct runner *runner, const struct samples *samples,
-                     const struct sample_times *each)
+/* Takes its times, and for energy meters what is in the slot once. A failure leaves the trial as it was. */
+static bool set_cost(struct trial *trial, struct runner *runner, size_t slot, const struct samples *samples,
+                     const struct sample_times *each, struct error *err)
 {
+    struct samples energy = {0};
+    struct sample_times energies;
+    if (runners_meter(runner->shared)) {
+        if (!runner_measure(runner, &slot, 1, 1, &energy, &energies, &(struct samples){0}, err))
+            return false;
+        each = &energies;
+    }
     for (size_t i = 0; i < runner->shared->job->sample_count; i++)
-        trial->sample_ms[i] = samples_median(&each->on[i]);
+        trial->sample_costs[i] = samples_median(&each->on[i]);
     trial->outcome = OUTCOME_OK;
     trial->ms = samples_median(samples);
+    trial->watts = energy.ms[0] / trial->ms;
     trial->spread = samples_spread(samples);
     trial->runs = (int)samples->count;
     trial->doubted = false;
     trial->runner = runner;
     trial->timed_at = clock_now();
+    return true;
 }
 
 bool trial_check(const struct trials *trials, struct runner *runner, size_t slot, struct trial *trial,
@@ -169,8 +180,7 @@ static bool measure(struct trials *trials, struct runner *runner, struct trial *
             if (!runner_time(runner, &(size_t){TRIAL_SLOT}, 1, more, &samples, &each, err))
                 return false;
     }
-    set_time(trial, runner, &samples, &each);
-    return true;
+    return set_cost(trial, runner, TRIAL_SLOT, &samples, &each, err);
 }
 
 static const struct trial *find_twin(const struct trials *trials, const struct trial *trial)
@@ -205,7 +215,8 @@ static bool run_on(struct trials *trials, struct runner *runner, struct trial *t
     if (twin) {
         trial->outcome = OUTCOME_DUPLICATE;
         trial->ms = twin->ms;
-        memcpy(trial->sample_ms, twin->sample_ms, sizeof trial->sample_ms);
+        trial->watts = twin->watts;
+        memcpy(trial->sample_costs, twin->sample_costs, sizeof trial->sample_costs);
         trial->bits = twin->bits;
         return true;
     }
@@ -333,7 +344,8 @@ bool trial_time_baseline(struct trials *trials, struct error *err)
         trials->started++;
     }
     bool is_new = trial->outcome != OUTCOME_OK;
-    set_time(trial, runner, &samples, &each);
+    if (!set_cost(trial, runner, BASELINE_SLOT, &samples, &each, err))
+        return false;
     take_build(trials, trial, &variant, trials->runners->baseline_build);
     trial->bits = BITS_IDENTICAL;
     trial->rechecked = true;

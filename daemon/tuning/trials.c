@@ -44,7 +44,7 @@ const struct trial *trials_best(const struct trials *trials)
 {
     const struct trial *best = NULL;
     for (size_t i = 0; i < trials->count; i++)
-        if (trials->list[i]->ms < (best ? best->ms : INFINITY))
+        if (trial_cost(trials->list[i]) < (best ? trial_cost(best) : INFINITY))
             best = trials->list[i];
     return best;
 }

@@ -23,8 +23,21 @@ struct trial {
     bool doubted;   /* timed on another host, or while something else used the device */
     const struct runner *runner;
     double timed_at;
-    double sample_ms[JOB_MAX_SAMPLES]; /* of which `ms` is the weighted mean; 0 where they are not known */
+    double watts;                         /* its energy over its time; 0 unless the job is for energy */
+    double sample_costs[JOB_MAX_SAMPLES]; /* of which its cost is the weighted mean; 0 where not known */
 };
+
+/* What so many milliseconds of it cost in the job's objective: those, or their millijoules. */
+static inline double trial_cost_of(const struct trial *trial, double ms)
+{
+    return trial->watts > 0 ? trial->watts * ms : ms;
+}
+
+/* Of one launch, which is what the tuning makes small. INFINITY unless it is sound. */
+static inline double trial_cost(const struct trial *trial)
+{
+    return trial_cost_of(trial, trial->ms);
+}
 
 struct trials {
     /* Borrowed from the task. */
@@ -73,7 +86,7 @@ static inline bool trial_outgrows_baseline(const struct trials *trials, const st
            trial_lags(trials, trials->baseline, trial->ms);
 }
 
-/* NULL and INFINITY while none is sound. */
+/* The one that costs least, and its time. NULL and INFINITY while none is sound. */
 const struct trial *trials_best(const struct trials *trials);
 double trials_best_ms(const struct trials *trials);
 /* Notes the knobs that changed nothing in the binary wherever two trials differ in them alone. */

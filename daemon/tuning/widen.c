@@ -99,14 +99,14 @@ static bool try_new_forms(struct widening *widening, struct error *err)
     return !widening->failure.code;
 }
 
-/* Of the quickest form that is restructured for any size; INFINITY if none is sound. */
-static double any_size_ms(const struct widening *widening)
+/* Of the best form that is restructured for any size; INFINITY if none is sound. */
+static double any_size_cost(const struct widening *widening)
 {
-    double ms = INFINITY;
+    double cost = INFINITY;
     for (const struct form *form = widening->forms; form < widening->forms + widening->count; form++)
         if (trial_is_sound(form->trial) && plans_serve_any_size(widening->trials->knobs, form->config))
-            ms = fmin(ms, form->trial->ms);
-    return ms;
+            cost = fmin(cost, trial_cost(form->trial));
+    return cost;
 }
 
 static bool has_plan(const struct knobs *knobs, const choice *config, const struct restructuring *plan)
@@ -124,14 +124,14 @@ static bool has_form_with(const struct widening *widening, const struct restruct
     return false;
 }
 
-/* The quickest trial under `limit_ms` with a plan that no form has, which spreads at most `spread` loops. */
-static const struct trial *next_plan(const struct widening *widening, size_t spread, double limit_ms)
+/* The best trial under `limit` with a plan that no form has, which spreads at most `spread` loops. */
+static const struct trial *next_plan(const struct widening *widening, size_t spread, double limit)
 {
     const struct trials *trials = widening->trials;
     const struct trial *next = NULL;
     for (size_t i = 0; i < trials->count; i++) {
         const struct trial *trial = trials->list[i];
-        if (trial->ms >= (next ? next->ms : limit_ms) ||
+        if (trial_cost(trial) >= (next ? trial_cost(next) : limit) ||
             !config_is_restructured(trials->knobs, trial->config))
             continue;
         struct restructuring plan = config_plan(trials->knobs, trial->config);
@@ -146,16 +146,16 @@ static void add_other_plans(struct widening *widening)
 {
     const struct trials *trials = widening->trials;
     const struct trial *winner = widening->winner;
-    double ms = any_size_ms(widening);
-    if (!config_ties(trials->knobs, winner->config).one_launch || ms <= USUAL_LOSS * winner->ms)
+    double cost = any_size_cost(widening);
+    if (!config_ties(trials->knobs, winner->config).one_launch || cost <= USUAL_LOSS * trial_cost(winner))
         return;
     size_t spread = config_plan(trials->knobs, winner->config).spread;
-    if (spread && !isfinite(ms))
+    if (spread && !isfinite(cost))
         spread--;
     for (size_t i = 0; i < OTHER_PLANS; i++) {
-        const struct trial *other = next_plan(widening, spread, fmin(ms, trials->baseline->ms));
+        const struct trial *other = next_plan(widening, spread, fmin(cost, trial_cost(trials->baseline)));
         if (other)
-            add_widened(widening, other->config, KEEP_NO_CONSTANT, !i && !isfinite(ms));
+            add_widened(widening, other->config, KEEP_NO_CONSTANT, !i && !isfinite(cost));
     }
 }
 

@@ -3,8 +3,10 @@
 #include "common/base/clock.h"
 #include "common/check/judge.h"
 #include "common/variant/launch.h"
+#include "daemon/worker/meter.h"
 #include "daemon/worker/screen.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/time.h>
 
@@ -12,6 +14,8 @@ enum { MAX_BATCH = 32, CLOCK_TRIES = 4 };
 #define RESOLVED_MS 0.15
 #define HOST_SLACK_MS 5.0
 #define CLOCK_SECONDS 1.5
+/* So long a batch leaves the device idle for next to none of the time. */
+#define METERED_BATCH_MS 10.0
 
 bool benches_blame(size_t sample, struct error *err)
 {
@@ -268,4 +272,35 @@ bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err)
            FAIL(err, ERR_LAUNCH,
                 "its time cannot be trusted: the device says %.4g ms where the host's clock says %.4g ms",
                 timing.device_ms, timing.host_ms);
+}
+
+struct burst {
+    struct bench *bench;
+    struct entrant *entrant;
+    size_t batch_size;
+    double batches, sum_ms; /* of each batch's time for one launch */
+};
+
+static bool launch_batch(void *context, struct error *err)
+{
+    struct burst *burst = context;
+    struct timing timing;
+    if (!launch(burst->bench, burst->entrant, burst->batch_size, &timing, err))
+        return false;
+    burst->batches++;
+    burst->sum_ms += timing.each_ms;
+    return true;
+}
+
+bool bench_meter(struct bench *bench, struct entrant *entrant, struct error *err)
+{
+    assert(entrant->ms > 0);
+    struct burst burst = {bench, entrant, (size_t)fmin(ceil(METERED_BATCH_MS / entrant->ms), MAX_BATCH)};
+    double watts, start = clock_now();
+    if (!meter_watts(launch_batch, &burst, 1e-3 * entrant->ms, &watts, err))
+        return false;
+    /* Not the time of a lone launch: a card that reaches its power limit slows down. */
+    entrant->millijoules = watts * burst.sum_ms / burst.batches;
+    entrant->busy = 1e-3 * burst.sum_ms * (double)burst.batch_size / (clock_now() - start);
+    return true;
 }

@@ -27,6 +27,8 @@ struct entrant {
     bool has_run;
     double credible_ms; /* its first time that the host's clock bore out, or 0 */
     double ms;          /* its latest time */
+    double millijoules; /* of a launch, when it was last metered */
+    double busy;        /* the share of that time for which it ran */
 };
 
 /* The benches of all of a job's samples. Whatever takes them takes an array of as many entrants. */
@@ -55,3 +57,6 @@ bool bench_compare(struct bench *bench, bool is_rerun, enum bits *out, struct er
 /* One sample of the time of a launch, in `entrant->ms`: the mean of several, if one is too short
  * to resolve. */
 bool bench_time(struct bench *bench, struct entrant *entrant, struct error *err);
+/* One sample of the energy of a launch: the power while it is launched back to back, times the time of those
+ * launches. Call it right after bench_time. */
+bool bench_meter(struct bench *bench, struct entrant *entrant, struct error *err);

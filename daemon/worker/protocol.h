@@ -12,7 +12,8 @@
  *   reference  slot, seed, signed, types, slow_ms,      -> ms, notes, spread?, range, left_out, hollow?
  *              rerun_s, range, reads, leeways, limits
  *   check      slot, rerun?, limits                     -> ms, bits, spread?; or overran, with the reason
- *   time       slots, rounds, limits                    -> ms, for each slot and round
+ *   time       slots, rounds, energy?, limits           -> ms, for each slot and round; with "energy" also
+ *                                                          millijoules likewise, meter_s and busy
  *   assemble   options (the binary is attached)            (its machine code is attached, if it is PTX)
  *
  * NVIDIA's cache knows a binary only with the very options of its build, so "load" and "assemble" take those
@@ -29,6 +30,9 @@
  * "range" is one of fill_ranges; the first request has none, and its reply has the one that was chosen.
  * "reads" says that the kernel may read its buffers. "leeways" has one for each argument, and "left_out"
  * lists those that are not compared. "hollow" says why a captured job's own data proves nothing.
+ *
+ * "setup" fails if the job is for energy and the device has no counter. "meter_s" is about how long it takes
+ * to meter one slot on one sample, and "busy" the least share of such a time for which a kernel ran.
  *
  * `limits` are "run_s" for each launch and "first_s" more for a kernel's first. Past one, SIGALRM ends the
  * process. After ERR_CRASHED, or ERR_DEVICE, the process is not to be trusted again. */

@@ -1,5 +1,6 @@
 /* The requests that check and time variants. */
 #include "common/variant/launch.h"
+#include "daemon/worker/meter.h"
 #include "daemon/worker/reference.h"
 #include "daemon/worker/substance.h"
 
@@ -42,10 +43,8 @@ json_t *runner_setup(struct device *device, const struct message *request, struc
     benches.job = job_from_json(json_get_text(in, "name"), json_object_get(in, "job"), NULL, err);
     if (!benches.job)
         return NULL;
-    if (benches.job->objective == OBJECTIVE_ENERGY) {
-        error_set(err, ERR_DEVICE, "%s has no energy counter that hone can read", device->target.name);
+    if (benches.job->objective == OBJECTIVE_ENERGY && !meter_open(device, err))
         return NULL;
-    }
     benches.count = benches.job->sample_count;
     for (size_t i = 0; i < benches.count; i++) {
         struct bench *bench = &benches.list[i];
@@ -79,6 +78,14 @@ static json_t *latest_times(const struct entrant *slot)
     for (size_t i = 0; i < benches.count; i++)
         json_array_append_new(times, json_real(slot[i].ms));
     return times;
+}
+
+static json_t *latest_energies(const struct entrant *slot)
+{
+    json_t *energies = json_array();
+    for (size_t i = 0; i < benches.count; i++)
+        json_array_append_new(energies, json_real(slot[i].millijoules));
+    return energies;
 }
 
 json_t *runner_load(struct device *device, const struct message *request, struct buf *attached,
@@ -191,14 +198,15 @@ json_t *runner_check(struct device *device, const struct message *request, struc
 }
 
 /* The order rotates, so that no slot always follows the same one. */
-static bool time_round(const json_t *slots, size_t round, size_t sample, struct error *err)
+static bool time_round(const json_t *slots, size_t round, size_t sample, bool meters, struct error *err)
 {
     struct bench *bench = &benches.list[sample];
     size_t count = json_array_size(slots);
     for (size_t turn = 0; turn < count; turn++) {
         size_t i = (round % 2 ? count - 1 - turn : turn) + round / 2;
         struct entrant *entrant = &entrants_at(json_array_get(slots, i % count))[sample];
-        if ((!entrant->has_run && !bench_run(bench, entrant, err)) || !bench_time(bench, entrant, err))
+        if ((!entrant->has_run && !bench_run(bench, entrant, err)) || !bench_time(bench, entrant, err) ||
+            (meters && !bench_meter(bench, entrant, err)))
             return benches_blame(sample, err);
     }
     return true;
@@ -211,16 +219,26 @@ json_t *runner_time(struct device *device, const struct message *request, struct
     requested(request);
     const json_t *slots = json_object_get(request->json, "slots");
     size_t count = json_array_size(slots);
-    AUTO_JSON *times = json_array();
-    for (size_t i = 0; i < count; i++)
+    bool meters = json_get_bool(request->json, "energy");
+    double busy = 1;
+    AUTO_JSON *times = json_array(), *energies = json_array();
+    for (size_t i = 0; i < count; i++) {
         json_array_append_new(times, json_array());
+        json_array_append_new(energies, json_array());
+    }
     for (int64_t round = 0; round < json_get_int(request->json, "rounds"); round++) {
         for (size_t sample = 0; sample < benches.count; sample++)
-            if (!time_round(slots, round, sample, err))
+            if (!time_round(slots, round, sample, meters, err))
                 return NULL;
-        for (size_t i = 0; i < count; i++)
-            json_array_append_new(json_array_get(times, i),
-                                  latest_times(entrants_at(json_array_get(slots, i))));
+        for (size_t i = 0; i < count; i++) {
+            const struct entrant *slot = entrants_at(json_array_get(slots, i));
+            json_array_append_new(json_array_get(times, i), latest_times(slot));
+            json_array_append_new(json_array_get(energies, i), latest_energies(slot));
+            busy = fmin(busy, slot->busy);
+        }
     }
-    return JSON("{s:O}", "ms", times);
+    if (!meters)
+        return JSON("{s:O}", "ms", times);
+    return JSON("{s:O, s:O, s:f, s:f}", "ms", times, "millijoules", energies, "meter_s", meter_seconds(),
+                "busy", busy);
 }

@@ -9,9 +9,13 @@
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower
  *   ignore=TEXT    builds see this text blanked out of their source
- *   ptx=HOW        binaries are text, and loading one leaves machine code in the cache: see fake_ptx.h */
+ *   ptx=HOW        binaries are text, and loading one leaves machine code in the cache: see fake_ptx.h
+ *   card=HOW       devices have the "uuid" or the "pci" address of the card in fake_nvml.c, "both", or
+ *                  those of a "stranger" */
+#include "tests/system/fake.h"
 #include "tests/system/fake_ptx.h"
 
+#include <CL/cl_ext.h>
 #include <CL/cl_layer.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -20,13 +24,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define EXPORTED __attribute__((visibility("default")))
-
 static const cl_icd_dispatch *next;
 static cl_icd_dispatch ours;
 
-/* NULL if it is not set. */
-static const char *setting(const char *name)
+const char *setting(const char *name)
 {
     static _Thread_local char line[256];
     const char *path = getenv("HONE_FAKE"), *value = NULL;
@@ -41,7 +42,7 @@ static const char *setting(const char *name)
     return value;
 }
 
-static bool is_set_to(const char *name, const char *wanted)
+bool is_set_to(const char *name, const char *wanted)
 {
     const char *value = setting(name);
     return value && strcmp(value, wanted) == 0;
@@ -71,6 +72,12 @@ static cl_int device_info(cl_device_id device, cl_device_info what, size_t room,
         return answer(&(cl_uint){1}, sizeof(cl_uint), room, out, size);
     if (what == CL_DEVICE_TYPE && is_set_to("type", "gpu"))
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type), room, out, size);
+    bool is_stranger = is_set_to("card", "stranger");
+    if (what == CL_DEVICE_UUID_KHR && setting("card") && !is_set_to("card", "pci"))
+        return answer(is_stranger ? "another-card-0123" : CARD_UUID_BYTES, CL_UUID_SIZE_KHR, room, out, size);
+    if (what == CL_DEVICE_PCI_BUS_INFO_KHR && setting("card") && !is_set_to("card", "uuid"))
+        return answer(&(cl_device_pci_bus_info_khr){1, is_stranger ? 7 : CARD_BUS},
+                      sizeof(cl_device_pci_bus_info_khr), room, out, size);
     return next->clGetDeviceInfo(device, what, room, out, size);
 }
 
@@ -159,6 +166,7 @@ static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dims, co
                       const size_t *global, const size_t *local, cl_uint wait_count,
                       const cl_event *wait_list, cl_event *event)
 {
+    card_launches(local ? local[0] : 0);
     const char *load = setting("load");
     if (load)
         usleep((useconds_t)(1.1e3 * strtod(load, NULL)));

@@ -1,1 +1,1 @@
-add_library(fake-driver MODULE system/fake.c)
+add_library(fake-driver MODULE system/fake.c system/fake_nvml.c)

@@ -23,10 +23,11 @@ struct behaviour {
     const char *when;
     double ms;
     enum fault fault;
+    bool saw_second_inputs;            /* set by the device, as the counts below are */
     double sample_ms[JOB_MAX_SAMPLES]; /* on each of the job's samples; 0 stands for `ms` */
+    double watts;
 
-    bool saw_second_inputs;
-    size_t launches;
+    size_t launches, meterings;
 };
 
 static struct {
@@ -125,14 +126,32 @@ static json_t *answer_check(struct process *process, const json_t *request, stru
     return NULL;
 }
 
+#define METER_SECONDS 0.3
+
+/* A reading has the noise of a launch. */
+static json_t *meter_on_samples(const struct process *process, struct behaviour *behaviour, size_t round,
+                                size_t entrants)
+{
+    json_t *energies = launch_on_samples(process, behaviour, round, entrants);
+    for (size_t sample = 0; sample < process->sample_count; sample++) {
+        json_t *each = json_array_get(energies, sample);
+        json_real_set(each, behaviour->watts * json_real_value(each));
+        device.now += METER_SECONDS;
+    }
+    behaviour->meterings++;
+    return energies;
+}
+
 static json_t *answer_time(struct process *process, const json_t *request, struct error *error)
 {
     assert(!process->on_second_inputs);
     const json_t *slots = json_object_get(request, "slots");
     size_t count = json_array_size(slots);
-    AUTO_JSON *samples = json_array();
-    for (size_t i = 0; i < count; i++)
+    AUTO_JSON *samples = json_array(), *energies = json_array();
+    for (size_t i = 0; i < count; i++) {
         json_array_append_new(samples, json_array());
+        json_array_append_new(energies, json_array());
+    }
     for (size_t round = 0; round < (size_t)json_get_int(request, "rounds"); round++) {
         for (size_t i = 0; i < count; i++) {
             struct behaviour *behaviour = process->slots[json_integer_value(json_array_get(slots, i))];
@@ -142,9 +161,13 @@ static json_t *answer_time(struct process *process, const json_t *request, struc
                 return crash(process, error);
             json_array_append_new(json_array_get(samples, i),
                                   launch_on_samples(process, behaviour, round, count));
+            if (json_get_bool(request, "energy"))
+                json_array_append_new(json_array_get(energies, i),
+                                      meter_on_samples(process, behaviour, round, count));
         }
     }
-    return JSON("{s:O}", "ms", samples);
+    return JSON("{s:O, s:O, s:f, s:f}", "ms", samples, "millijoules", energies, "meter_s", METER_SECONDS,
+                "busy", 1.0);
 }
 
 static json_t *answer(struct process *process, const json_t *request, struct error *error)

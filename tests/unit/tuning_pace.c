@@ -112,8 +112,8 @@ TEST(a_config_is_as_fast_as_the_weighted_mean_of_its_samples)
     tune();
     assert_trial(verdicts[0].best, "'A': 2");
     assert_near(verdicts[0].best->ms, 1.25);
-    assert_near(verdicts[0].best->sample_ms[0], 2);
-    assert_near(trial_of("'A': 1")->sample_ms[1], 5);
+    assert_near(verdicts[0].best->sample_costs[0], 2);
+    assert_near(trial_of("'A': 1")->sample_costs[1], 5);
 }
 
 int main(void)

@@ -1,6 +1,7 @@
 /* Trials in T4, the autotuning community's format for results. */
 #include "client/cli/fleet/export.h"
 #include "client/cli/output.h"
+#include "client/cli/phrases.h"
 #include "client/cli/results/analysis.h"
 #include "client/cli/terminal.h"
 
@@ -34,13 +35,25 @@ static json_t *make_row(const json_t *study, const json_t *trial, const char *in
                 json_object_get(study, "driver"), "problem", json_object_get(study, "problem"));
 }
 
+static void add_energy(json_t *row, const json_t *trial)
+{
+    double joules = json_get_number(trial, "joules");
+    json_t *value = joules > 0 ? json_real(joules) : json_incref(json_object_get(row, "invalidity"));
+    json_array_append_new(json_object_get(row, "measurements"),
+                          JSON("{s:s, s:o, s:s}", "name", "energy", "value", value, "unit", "J"));
+    json_object_set_new(row, "objectives", JSON("[s]", "energy"));
+}
+
 static void add_rows(json_t *rows, const json_t *study)
 {
     const json_t *trials = json_object_get(study, "trials");
     AUTO_JSON *originals = analyse_originals(study);
-    for (size_t i = 0; i < json_array_size(trials); i++)
-        json_array_append_new(
-            rows, make_row(study, json_array_get(trials, i), invalidity_of(json_array_get(originals, i))));
+    for (size_t i = 0; i < json_array_size(trials); i++) {
+        json_t *row = make_row(study, json_array_get(trials, i), invalidity_of(json_array_get(originals, i)));
+        if (result_is_for_energy(study))
+            add_energy(row, json_array_get(trials, i));
+        json_array_append_new(rows, row);
+    }
 }
 
 json_t *export_t4(const json_t *studies, const char *path, struct error *err)

@@ -240,7 +240,7 @@ static void note_strangers(const struct gathering *gathering)
 
 json_t *foreign_import(struct invocation *invocation, const char *job_path, struct error *err)
 {
-    AUTO(job_free) struct job *job = cli_open_job(job_path, err);
+    AUTO(job_free) struct job *job = cli_open_job(invocation, job_path, err);
     AUTO_JSON *settings = job ? cli_settings(invocation, job, err) : NULL;
     if (!settings)
         return NULL;

@@ -100,9 +100,10 @@ static json_t *pair_results(const json_t *results, json_t *const sides[2])
         if (!side)
             continue;
         AUTO_JSON *fresh =
-            JSON("{s:O, s:O, s:O, s:O, s:n, s:n}", "kernel", json_object_get(result, "kernel"), "key",
+            JSON("{s:O, s:O, s:O, s:O, s:O*, s:n, s:n}", "kernel", json_object_get(result, "kernel"), "key",
                  json_object_get(result, "key"), "problem", json_object_get(result, "problem"),
-                 "reads_parameters", json_object_get(result, "reads_parameters"), "old", "new");
+                 "reads_parameters", json_object_get(result, "reads_parameters"), "objective",
+                 json_object_get(result, "objective"), "old", "new");
         struct hash identity = hash_json(fresh);
         if (!json_object_get(by_identity, identity.hex)) {
             json_object_set(by_identity, identity.hex, fresh);
@@ -120,7 +121,8 @@ static bool judge_pair(json_t *pair, double threshold)
 {
     const json_t *old = json_object_get(pair, "old"), *new = json_object_get(pair, "new");
     bool comparable = str_eq(json_get_text(old, "shape"), json_get_text(new, "shape"));
-    double ratio = comparable ? json_get_number(new, "best_ms") / json_get_number(old, "best_ms") : NAN;
+    const char *cost = result_is_for_energy(pair) ? "best_joules" : "best_ms";
+    double ratio = comparable ? json_get_number(new, cost) / json_get_number(old, cost) : NAN;
     double margin =
         1 + fmax(threshold, json_get_number(old, "best_spread") + json_get_number(new, "best_spread"));
     const char *verdict = json_is_null(new)    ? "only old"
@@ -150,6 +152,15 @@ static json_t *run_compare(struct invocation *invocation, struct error *err)
                 regressions);
 }
 
+/* `which` is "baseline" or "best". */
+static const char *show_cost(const json_t *result, const char *which)
+{
+    AUTO(free) char *ms = str_format("%s_ms", which), *joules = str_format("%s_joules", which);
+    if (result_is_for_energy(result))
+        return show_joules(json_get_number(result, joules));
+    return show_ms(json_get_number(result, ms));
+}
+
 static void print_compare(const json_t *output)
 {
     static const char *const sides[] = {"old", "new"};
@@ -169,10 +180,10 @@ static void print_compare(const json_t *output)
         double ratio = json_get_number(pair, "ratio");
         table_cell(&table, "%s%s", show_member(pair, "kernel"), show_marks(pair));
         table_cell(&table, "%s", show_pairs(json_object_get(pair, "problem")));
-        table_cell(&table, "%s", show_ms(json_get_number(old, "baseline_ms")));
-        table_cell(&table, "%s", show_ms(json_get_number(new, "baseline_ms")));
-        table_cell(&table, "%s", show_ms(json_get_number(old, "best_ms")));
-        table_cell(&table, "%s", show_ms(json_get_number(new, "best_ms")));
+        table_cell(&table, "%s", show_cost(old, "baseline"));
+        table_cell(&table, "%s", show_cost(new, "baseline"));
+        table_cell(&table, "%s", show_cost(old, "best"));
+        table_cell(&table, "%s", show_cost(new, "best"));
         table_cell(&table, ratio > 0 ? "%+.1f%%" : "-", 100 * (ratio - 1));
         bool same = json_equal(json_object_get(old, "config"), json_object_get(new, "config"));
         table_cell(&table, "%s", !(ratio > 0) ? "-" : same ? "same" : "differs");

@@ -37,7 +37,7 @@ static json_t *intern(json_t *list, json_t *index, json_t *value)
 /* Adds "rows", a list for each trial in the order that page.js reads, with each log once in "logs". */
 static void add_rows(json_t *result, const json_t *study)
 {
-    static const char *const fields[] = {"job", "outcome", "ms", "build_ms", "elapsed_s"};
+    static const char *const fields[] = {"job", "outcome", "ms", "joules", "build_ms", "elapsed_s"};
     const json_t *trials = json_object_get(study, "trials"), *knobs = json_object_get(result, "knobs");
     json_t *rows = json_array(), *logs = json_array();
     AUTO_JSON *known = json_object();

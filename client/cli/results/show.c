@@ -107,13 +107,14 @@ static void print_time(const json_t *result, const char *name, const char *resou
     putchar('\n');
 }
 
-static void print_changes(const json_t *changes)
+static void print_changes(const json_t *changes, bool for_energy)
 {
     if (!json_array_size(changes)) {
         puts("\nNo changes: nothing beat the kernel as it is written.");
         return;
     }
-    puts("\nChanges, and how many times as long the kernel takes without each:");
+    printf("\nChanges, and how many times as %s the kernel takes without each:\n",
+           for_energy ? "much energy" : "long");
     struct table table = {0};
     table_start(&table, ">WITHOUT\tCHANGE");
     for (size_t i = 0; i < json_array_size(changes); i++) {
@@ -233,6 +234,8 @@ static void print_explanation(const json_t *result)
     print_time(result, "baseline", "baseline_resources");
     print_time(result, "best", "resources");
     say(stdout, "  speedup   %.2fx\n", json_get_number(result, "speedup"));
+    if (result_is_for_energy(result))
+        say(stdout, "  energy    %s\n", show_energy(result));
     say(stdout, "  bits      %s\n", show_bits_in_full(result));
     if (json_get_text(result, "withheld"))
         say(stdout, "  withheld  %s\n", show_member(result, "withheld"));
@@ -246,7 +249,7 @@ static void print_explanation(const json_t *result)
     const json_t *notes = json_object_get(result, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
         say(stdout, "  %-9s %s\n", i ? "" : "notes", show_value(json_array_get(notes, i)));
-    print_changes(json_object_get(result, "changes"));
+    print_changes(json_object_get(result, "changes"), result_is_for_energy(result));
     variants_print(result);
     print_refusals(json_object_get(result, "not_restructured"));
     print_knobs(json_object_get(result, "knobs"), json_object_get(result, "config"));

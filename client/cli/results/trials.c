@@ -5,6 +5,7 @@
 static const char *const study_columns[] = {"kernel", "device", "driver", "problem"};
 static const char *const trial_columns[] = {"id",   "job",      "stage",     "outcome",  "ms",      "spread",
                                             "runs", "build_ms", "elapsed_s", "ended_at", "imported"};
+static const char *const energy_columns[] = {"objective", "joules"};
 static const char *const resource_columns[] = {"registers", "spill_bytes", "local_bytes"};
 
 static json_t *run_trials(struct invocation *invocation, struct error *err)
@@ -16,6 +17,7 @@ static json_t *run_trials(struct invocation *invocation, struct error *err)
             json_t *trial = json_array_get(trials, i);
             for (size_t c = 0; c < COUNT(study_columns); c++)
                 json_object_set(trial, study_columns[c], json_object_get(study, study_columns[c]));
+            json_object_set(trial, "objective", json_object_get(study, "objective"));
             json_object_set(trial, "study", json_object_get(study, "id"));
             json_object_set_new(trial, "config", trial_config(trial, json_object_get(study, "knobs")));
             json_array_append(rows, trial);
@@ -58,10 +60,12 @@ static void put_columns(const json_t *row, const char *const *columns, size_t co
             put_text(columns[i], ',');
 }
 
-static void put_row(const json_t *row, json_t *knobs)
+static void put_row(const json_t *row, json_t *knobs, bool has_energy)
 {
     put_columns(row, study_columns, COUNT(study_columns));
     put_columns(row, trial_columns, COUNT(trial_columns));
+    if (has_energy)
+        put_columns(row, energy_columns, COUNT(energy_columns));
     put_columns(json_object_get(row, "resources"), resource_columns, COUNT(resource_columns));
     const char *name;
     json_t *value;
@@ -81,16 +85,18 @@ static void print_csv(const json_t *trials)
 {
     /* The prefix keeps a parameter named "ms" apart from that column. */
     AUTO_JSON *knobs = json_object();
+    bool has_energy = false;
     for (size_t i = 0; i < json_array_size(trials); i++) {
+        has_energy |= result_is_for_energy(json_array_get(trials, i));
         const char *name;
         json_t *value;
         json_object_foreach (json_object_get(json_array_get(trials, i), "config"), name, value)
             if (!json_object_get(knobs, name))
                 json_object_set_new(knobs, name, json_sprintf("config.%s", name));
     }
-    put_row(NULL, knobs);
+    put_row(NULL, knobs, has_energy);
     for (size_t i = 0; i < json_array_size(trials); i++)
-        put_row(json_array_get(trials, i), knobs);
+        put_row(json_array_get(trials, i), knobs, has_energy);
 }
 
 /* Prints the trials from `first` that are of one study, and returns where they end. */
@@ -99,13 +105,17 @@ static size_t print_study(const json_t *trials, size_t first)
     const json_t *head = json_array_get(trials, first), *trial;
     say(stdout, "%s%s\n", first ? "\n" : "", show_place(head));
     struct table table = {0};
-    table_start(&table, ">TRIAL\t>JOB\tOUTCOME\t>TIME\t>BUILD\tCONFIG");
+    bool has_energy = result_is_for_energy(head);
+    table_start(&table, has_energy ? ">TRIAL\t>JOB\tOUTCOME\t>TIME\t>ENERGY\t>BUILD\tCONFIG"
+                                   : ">TRIAL\t>JOB\tOUTCOME\t>TIME\t>BUILD\tCONFIG");
     for (; json_get_int(trial = json_array_get(trials, first), "study") == json_get_int(head, "study");
          first++) {
         table_cell(&table, "%s", show_member(trial, "id"));
         table_cell(&table, "%s", show_member(trial, "job"));
         table_cell(&table, "%s", show_member(trial, "outcome"));
         table_cell(&table, "%s", show_ms(json_get_number(trial, "ms")));
+        if (has_energy)
+            table_cell(&table, "%s", show_joules(json_get_number(trial, "joules")));
         table_cell(&table, "%s", show_ms(json_get_number(trial, "build_ms")));
         table_cell(&table, "%s", show_pairs(json_object_get(trial, "config")));
     }

@@ -60,6 +60,34 @@ function progressChart(view) {
   ]);
 }
 
+// Both axes are on log scales.
+function energyChart(view) {
+  const fastest = view.metered.reduce((a, b) => (b.ms < a.ms ? b : a), view.metered[0]);
+  const marked = [
+    { name: "baseline", kind: "best", ms: view.baseline_ms, joules: view.baseline_joules, below: false },
+    fastest && { ...fastest, name: "fastest", kind: "best", below: false },
+    { name: "least energy", kind: "winner", ms: view.best_ms, joules: view.best_joules, below: true },
+  ].filter(Boolean);
+  const frame = { left: 62, right: 990, top: 8, bottom: 316 };
+  const axis = (key, from, to) => {
+    const values = [...view.metered, ...marked].map((point) => point[key]), low = least(values) / 1.2, high = most(values) * 1.2;
+    return { ticks: logTicks(low, high), at: (value) => from + ((to - from) * Math.log(value / low)) / Math.log(high / low) };
+  };
+  const x = axis("ms", frame.left, frame.right), y = axis("joules", frame.bottom, frame.top);
+  return svg("svg", { viewBox: "0 0 1000 340", role: "img", "aria-label": "Energy against time" },
+    y.ticks.map((tick) => [
+      svg("line", { class: "grid", x1: frame.left, x2: frame.right, y1: y.at(tick), y2: y.at(tick) }),
+      svg("text", { x: frame.left - 6, y: y.at(tick) + 4, "text-anchor": "end" }, showJoules(tick)),
+    ]),
+    x.ticks.map((tick) => svg("text", { x: x.at(tick), y: frame.bottom + 17, "text-anchor": "middle" }, showMs(tick))),
+    dots(view.metered.map((trial) => [x.at(trial.ms), y.at(trial.joules)])),
+    marked.map(({ name, kind, ms, joules, below }) => [
+      svg("circle", { class: kind, cx: x.at(ms), cy: y.at(joules), r: 5 },
+        svg("title", {}, `${name}: ${showJoules(joules)} in ${showMs(ms)}, at ${digits((1000 * joules) / ms)} W`)),
+      svg("text", { class: "halo", x: x.at(ms), y: y.at(joules) + (below ? 18 : -10), "text-anchor": "middle" }, name),
+    ]));
+}
+
 // A knob's values from small to large, with words such as "default" where the job has them.
 function levelsOf(knob) {
   const numbers = knob.values.filter((level) => typeof level.value === "number").sort((a, b) => a.value - b.value);

@@ -15,6 +15,7 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const digits = (number) => String(number < 1000 ? Number(number.toPrecision(3)) : Math.round(number));
 const showMs = (ms) => (ms > 0 ? `${digits(ms)} ms` : "–");
+const showJoules = (joules) => (joules >= 1 ? `${digits(joules)} J` : joules > 0 ? `${digits(1000 * joules)} mJ` : "–");
 const showFactor = (factor) => `${factor.toFixed(2)}×`;
 const showCount = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const showPairs = (object) => Object.entries(object).map(([name, value]) => `${name}=${value}`).join(" ");

@@ -10,8 +10,8 @@ const BITS = {
 
 // A result with its trials unpacked. Each job's clock starts where the one before it stopped.
 function viewOf(result) {
-  const trials = result.rows.map(([job, outcome, ms, buildMs, elapsed, registers, log, ...values], i) =>
-    ({ number: i + 1, job, outcome, ms: ms > 0 ? ms : null, buildMs, elapsed, registers, log, values }));
+  const trials = result.rows.map(([job, outcome, ms, joules, buildMs, elapsed, registers, log, ...values], i) =>
+    ({ number: i + 1, job, outcome, ms: ms > 0 ? ms : null, joules, buildMs, elapsed, registers, log, values }));
   const lengths = new Map(), starts = new Map();
   for (const trial of trials) lengths.set(trial.job, Math.max(lengths.get(trial.job) ?? 0, trial.elapsed));
   let clock = 0;
@@ -21,11 +21,13 @@ function viewOf(result) {
   }
   for (const trial of trials) trial.at = starts.get(trial.job) + trial.elapsed;
   const sound = trials.filter((trial) => trial.ms), times = [result.baseline_ms, ...sound.map((trial) => trial.ms)];
-  return { ...result, counts: result.trials, trials, sound, baselineMs: result.baseline_ms, fastest: least(times), slowest: most(times) };
+  const metered = sound.filter((trial) => trial.joules > 0);
+  return { ...result, counts: result.trials, trials, sound, metered, baselineMs: result.baseline_ms, fastest: least(times), slowest: most(times) };
 }
 
 function marks(result) {
   return ["published", "imported", "reads_parameters"].filter((mark) => result[mark])
+    .concat(result.best_joules ? "for energy" : [])
     .map((mark) => html("span", { class: "tag" }, mark.replace("_", " ")));
 }
 
@@ -49,6 +51,8 @@ function figures(view) {
   const figure = (name, value, note) =>
     html("div", { class: `card figure ${name}` }, html("span", {}, name), html("b", {}, value), html("span", {}, note));
   return html("div", { class: "figures" },
+    view.best_joules && figure("energy", showJoules(view.best_joules),
+      `a launch · the baseline takes ${showFactor(view.baseline_joules / view.best_joules)} that`),
     figure("speedup", showFactor(view.speedup), "in an interleaved race"),
     figure("best", showMs(view.best_ms), facts(view.best_spread, view.resources)),
     figure("baseline", showMs(view.baseline_ms), facts(view.baseline_spread, view.baseline_resources)),
@@ -59,7 +63,8 @@ function changesCard(view) {
   const changes = [...view.changes].sort((a, b) => (b.gain ?? 0) - (a.gain ?? 0));
   const top = most(changes.map((change) => change.gain ?? 1)), { options, global, local } = view.variants[0].launch;
   return card("changes", "What won",
-    changes.length ? "How many times as long the kernel takes without each change." : "Nothing beat the kernel as it is written.",
+    changes.length ? `How many times as ${view.best_joules ? "much energy" : "long"} the kernel takes without each change.`
+      : "Nothing beat the kernel as it is written.",
     html("table", { class: "changes" }, changes.map((change) => html("tr", {}, html("td", {}, change.text),
       html("td", {}, change.gain ? html("b", {}, showFactor(change.gain)) : html("small", {}, "not measured")),
       html("td", {}, bar(Math.max(0, Math.log(change.gain ?? 1) / Math.log(Math.max(top, 1.1)))))))),
@@ -123,6 +128,8 @@ function resultSection(result) {
     figures(view),
     html("div", { class: "pair" }, changesCard(view),
       timed && card("progress", "Best so far", "Each dot is a trial, at the time that it ended.", progressChart(view))),
+    view.best_joules && card("energy", "Energy against time",
+      "Each dot is a trial, for one launch. Configs that draw the same power lie on one diagonal.", energyChart(view)),
     timed && [knobsCard(view), heatCard(view)],
     view.trials.length > 0 && card("trials", "Trials", null, trialTable(view)),
     failuresCard(view),

@@ -15,11 +15,12 @@ function trialTable(view) {
     { name: "outcome", of: (trial) => trial.outcome, show: showOutcome },
     { name: "time", of: (trial) => trial.ms, show: showMs },
     { name: "speedup", of: (trial) => trial.ms && view.baselineMs / trial.ms, show: showFactor },
+    ...(view.metered.length ? [{ name: "energy", of: (trial) => trial.joules, show: showJoules }] : []),
     ...view.knobs.map((knob, i) => ({ name: knob.name, of: (trial) => trial.values[i], baseline: knob.baseline })),
     { name: "build", of: (trial) => trial.buildMs, show: showMs },
     ...(view.trials.some((trial) => trial.registers != null) ? [{ name: "registers", of: (trial) => trial.registers }] : []),
   ];
-  const state = { column: columns[2], direction: 1, outcome: "", page: 0 };
+  const state = { column: columns[view.metered.length ? 4 : 2], direction: 1, outcome: "", page: 0 };
   const table = html("table", { class: "rows" }), pager = html("span", { class: "pager" });
   let rows;
 
