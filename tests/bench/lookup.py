@@ -24,6 +24,7 @@ import os
 import random
 import socket
 import sqlite3
+import struct
 import subprocess
 import threading
 import time
@@ -153,6 +154,14 @@ def timed_call(address: Path, method: str, parameters: Json) -> tuple[float, Jso
     return 1e3 * (time.perf_counter() - began), json.loads(reply[:-1])["parameters"]
 
 
+def loop_ms(address: Path) -> float:
+    """The processor time that the daemon's event loop has had, which a busy machine does not add to."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(address))
+        (pid,) = struct.unpack("i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4))
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e6
+
+
 def measure_one_kernel(tuned: Path, folder: Path, names: str, count: int, rounds: int) -> None:
     rng = random.Random(1)
     problems = list({str(each): each for each in (random_problem(rng, names) for _ in range(2 * count))}.values())
@@ -172,7 +181,9 @@ def measure_one_kernel(tuned: Path, folder: Path, names: str, count: int, rounds
         def nearest() -> float:
             return look_up({name: size + 0.5 for name, size in random_problem(rng, names).items()}, ("nearest",))
 
+        before = loop_ms(address)
         times = {"Nearest": [nearest() for _ in range(rounds)]}
+        busy_ms = (loop_ms(address) - before) / rounds
         other = threading.Thread(target=lambda: [nearest() for _ in range(rounds)])
         other.start()
         times["Exact, beside nearest ones"] = beside = [look_up(problems[0], ("exact",))]
@@ -188,7 +199,8 @@ def measure_one_kernel(tuned: Path, folder: Path, names: str, count: int, rounds
     )
     for call, each in times.items():
         each.sort()
-        print(f"| {call} | {each[len(each) // 2]:.2f} | {each[len(each) * 99 // 100]:.2f} |", flush=True)
+        print(f"| {call} | {each[len(each) // 2]:.2f} | {each[len(each) * 99 // 100]:.2f} |")
+    print(f"A nearest lookup takes {busy_ms:.2f} ms of the daemon's processor time", flush=True)
 
 
 def main() -> None:
