@@ -33,8 +33,10 @@ class Outcome:
     served: Json
 
     def share(self, key: str, without: Collection[str] = ()) -> float:
-        total = sum(row["device_ms"] for row in self.served["kernels"])
-        return sum(row[key] for row in self.served["kernels"] if row["kernel"] not in without) / total if total else 0
+        """Of the time that the program's own kernels take, or a kernel would count for less the more it gains."""
+        own = {row["kernel"]: row["without"]["median"] for row in self.served["compare"]["kernels"] if row["without"]}
+        rows = [row for row in self.served["kernels"] if row["device_ms"] and row["kernel"] not in without]
+        return sum(own.get(row["kernel"], 0) * row[key] / row["device_ms"] for row in rows) / (sum(own.values()) or 1)
 
     def searched(self) -> float:
         """A search that had time only for the original does not count."""

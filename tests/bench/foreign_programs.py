@@ -92,8 +92,8 @@ def viennacl(setting: Setting) -> Work:
     need_program("g++", "g++")
     if not Path("/usr/include/viennacl").exists():
         raise Missing("apt-get install libviennacl-dev")
-    program = setting.folder / "viennacl"
-    subprocess.run(["g++", "-w", HERE / "foreign_viennacl.cpp", "-o", program, "-lOpenCL"], check=True)
+    program, flags = setting.folder / "viennacl", ["-w", "-DCL_TARGET_OPENCL_VERSION=120"]
+    subprocess.run(["g++", *flags, HERE / "foreign_viennacl.cpp", "-o", program, "-lOpenCL"], check=True)
     (setting.folder / "binaries").mkdir()
     return Work([program, 256 if setting.small else 2048], {"VIENNACL_CACHE_PATH": f"{setting.folder}/binaries/"})
 
