@@ -53,6 +53,9 @@ TEST(values_are_python)
         {"sorted(set([4, 1] + [4, 2]))", "*1 2 4"},
         {"tuple(reversed(range(3)))", "*2 1 0"},
         {"[sum(i for i in range(4)), len([5, 6]), max([1, 9])]", "*6 2 9"},
+        {"[2**i for i in range(4)][::-1]", "*8 4 2 1"},
+        {"list(range(9))[1:-1:3][1:] + range(99)[:2] + [5, 6][7:]", "*4 7 0 1"},
+        {"range(5)[3:0:-2] + range(9)[99:-3:-1]", "*3 1 8 7"},
         {"[(1, 2), (2 * 2, 4)]", "*(1, 2) (4, 4)"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -63,6 +66,7 @@ TEST(values_are_python)
         {"numpy.arange(3)",
          "t1.json: ConfigurationSpace.TuningParameters[0].Values: 'numpy.arange(3)' is not a list"},
         {"range(1, 2, 0)", "step other than 0"},
+        {"[1, 2][::0]", "step other than 0"},
         {"range(10**9)", "more than 4096"},
         {"range(5000)", "more than 4096"},
         {"[a for a, b in [(1, 2, 3)]]", "an item for each"},
@@ -146,15 +150,19 @@ TEST(keys_that_may_matter_are_noted)
 TEST(kernel_tuners_macros_are_defined_where_the_source_uses_them)
 {
     AUTO_JSON *file = object_of("'ConfigurationSpace': {" ONE_PARAMETER "}, 'KernelSpecification': {"
-                                "'Language': 'OpenCL', 'KernelName': 'k', 'KernelFile': 'k.cl', "
+                                "'Language': 'opencl', 'KernelName': 'k', 'KernelFile': 'k.cl', "
+                                "'CompilerOptions': ['-Dgrid_size_x_pad=2', '-Dblock_size_z=4'],"
                                 "'ProblemSize': [100], 'GridDivX': 'P * 8',"
                                 "'LocalSize': {'X': '8'}}");
-    AUTO_JSON *contents = object_of("'k.cl': 'kernel_tuner grid_size_x block_size_y'"), *notes = json_array();
+    AUTO_JSON *contents = object_of("'k.cl': 'kernel_tuner grid_size_x block_size_y block_size_z'"),
+              *notes = json_array();
     struct source_files files = {contents};
     AUTO_JSON *document = t1_translate(file, &files, notes, &err);
     AUTO_JOB *job = must(job_from_json("t1.json", document, &files, &err));
     AUTO(free) char *options = job_build_options(job, baseline_of(job));
-    assert_string_equal(options, "-DP=2 -Dkernel_tuner=1 -Dgrid_size_x=7 -Dblock_size_y=1");
+    assert_string_equal(
+        options,
+        "-Dgrid_size_x_pad=2 -Dblock_size_z=4 -DP=2 -Dkernel_tuner=1 -Dgrid_size_x=7 -Dblock_size_y=1");
 }
 
 TEST(launch_sizes)

@@ -2,6 +2,7 @@
  * macros that tell a kernel its launch. */
 #include "common/job/baseline.h"
 #include "common/job/t1/parts.h"
+#include "common/source/flags.h"
 
 static const struct {
     const char *name, *divisors, *grid_size, *block_size;
@@ -160,7 +161,8 @@ bool t1_launch(struct translation *t1, json_t *kernel)
 /* A macro that the source does not use is left out, since it would only keep configs from sharing builds. */
 static void define(const struct job *job, const char *name, const char *expression, json_t *macros)
 {
-    if (!job->is_spirv && source_may_use(job->source, name) && !strstr(job->options, name) &&
+    AUTO_JSON *in_options = flags_macros(job->options, false);
+    if (!job->is_spirv && source_may_use(job->source, name) && !json_object_get(in_options, name) &&
         !json_object_get(json_object_get(job->document, "parameters"), name))
         json_object_set_new(macros, name, json_from_text(expression));
 }

@@ -6,6 +6,7 @@
 #include "common/job/t1/parts.h"
 
 #include <ctype.h>
+#include <limits.h>
 
 #define SPACE " \t\r\n"
 #define OPENING "([{"
@@ -352,8 +353,68 @@ static bool add_call(struct python py, const char *function, const char *operand
     return is_reversed || add_sorted(py, given, is_set, items);
 }
 
+/* One of a slice's three numbers. Leaves `*out` as it is if that one is left out. */
+static bool read_bound(struct python py, const char **bounds, json_int_t *out)
+{
+    AUTO(free) char *text = *bounds ? cut(bounds, ":") : NULL;
+    if (!text || !*text)
+        return true;
+    AUTO_JSON *json = evaluate(py, text);
+    if (!json)
+        return false;
+    *out = json_integer_value(json);
+    return json_is_integer(json) || FAIL(py.err, ERR_BAD_JOB, "a slice needs integers, not %.200s", text);
+}
+
+/* A negative index counts from the end. One beyond the list stops where a walk in that direction would. */
+static json_int_t index_within(json_int_t index, json_int_t count, bool is_backward)
+{
+    if (index < 0)
+        index += count;
+    return MAX(MIN(index, count - is_backward), -(json_int_t)is_backward);
+}
+
+static bool add_slice(struct python py, const char *list, const char *bounds, json_t *items)
+{
+    const json_int_t unset = LLONG_MIN;
+    json_int_t start = unset, stop = unset, step = 1;
+    AUTO_JSON *all = JSON("[]");
+    if (!add_list(py, list, all) || !read_bound(py, &bounds, &start) || !read_bound(py, &bounds, &stop) ||
+        !read_bound(py, &bounds, &step))
+        return false;
+    if (bounds || step == 0)
+        return FAIL(py.err, ERR_BAD_JOB, "a slice is [start:stop:step], with a step other than 0");
+    json_int_t count = (json_int_t)json_array_size(all);
+    bool is_backward = step < 0;
+    /* `unset` lies before the first item. */
+    if (is_backward && start == unset)
+        start = count;
+    if (!is_backward && stop == unset)
+        stop = count;
+    stop = index_within(stop, count, is_backward);
+    for (__int128 at = index_within(start, count, is_backward); is_backward ? at > stop : at < stop;
+         at += step)
+        if (!add_item(py, item_at(all, (size_t)at), items))
+            return false;
+    return true;
+}
+
+/* The opening bracket of a slice that ends the text, or NULL. */
+static const char *last_slice(const char *text)
+{
+    const char *last = NULL, *at = text + expr_name_length(text);
+    for (const char *end; (end = after_brackets(skip_space(at))); at = end)
+        last = skip_space(at);
+    return last && last != text && !*at && *last == '[' && find_outer(last + 1, ":") ? last : NULL;
+}
+
 static bool add_term(struct python py, const char *text, json_t *items)
 {
+    const char *bracket = last_slice(text);
+    if (bracket) {
+        AUTO(free) char *list = slice(text, bracket), *bounds = inside(bracket);
+        return add_slice(py, list, bounds, items);
+    }
     AUTO(free) char *function = mem_dup(text, expr_name_length(text));
     AUTO(free) char *inner = inside(skip_space(text + strlen(function)));
     if (!inner)

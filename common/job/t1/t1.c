@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { MOST_NOTES = 32 };
@@ -67,7 +68,7 @@ static bool translate_program(struct translation *t1, json_t *kernel, const char
     if (!read_object(reader, kernel, T1_KERNEL, NULL) ||
         !read_text(reader, t1_get(kernel, "Language"), T1_KERNEL ".Language", &language))
         return false;
-    if (!str_eq(language, "OpenCL"))
+    if (strcasecmp(language, "OpenCL") != 0)
         return REFUSE(reader, T1_KERNEL ".Language",
                       "this T1 file is for %s, and hone tunes only OpenCL kernels", language);
     if (!read_text(reader, t1_get(kernel, "KernelName"), T1_KERNEL ".KernelName", &name) ||
