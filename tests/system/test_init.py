@@ -120,6 +120,15 @@ def test_images_and_samplers(shared):
     assert check(shared, "shade.json", "--problem", "height=8")["baseline_ms"] > 0
 
 
+def test_each_kernel_gets_a_draft_that_tunes_only_its_own_macros(shared):
+    source = "kernel void fill(global int *y) { y[0] = 1; }\nkernel void pair(global int *y) { y[0] = TILE; }"
+    path = shared.write("pair.cl", source)
+    shared.run("init", path)
+    pair, fill = (json.loads(path.with_suffix(suffix).read_text()) for suffix in (".json", ".fill.json"))
+    assert (pair["kernel"], fill["kernel"]) == ("pair", "fill")
+    assert len(pair["parameters"]["TILE"]) > 1 and fill["parameters"]["TILE"] == pair["parameters"]["TILE"][:1]
+
+
 def test_macros_in_lower_case_are_told_from_slips(shared):
     source = "kernel void k(global int *y) { int t[depth]; t[0] = num_blocks; y[items] = t[0] * items; }"
     draft = shared.json("init", shared.write("lower.cl", source))

@@ -62,19 +62,24 @@ static json_t *draft_problem(struct draft *draft)
 }
 
 /* The author's value comes first, which makes it the baseline. */
+static json_t *draft_values(const struct subject *subject, const char *name, json_int_t value)
+{
+    if (name_matches(name, EXTENT_MACROS) || name_matches(name, "precision") || value > 1024 ||
+        json_object_get(subject->unused, name))
+        return JSON("[I]", value);
+    if (value == 0)
+        return JSON("[i, i]", 0, 1);
+    if (value % 2)
+        return JSON("[I, I, I]", value, 2 * value, 4 * value);
+    return JSON("[I, I, I, I]", value, value / 2, 2 * value, 4 * value);
+}
+
 static json_t *draft_parameters(const struct draft *draft)
 {
-    json_t *parameters = json_object(), *item;
+    json_t *parameters = json_object(), *value;
     const char *name;
-    json_object_foreach (draft->subject->parameters, name, item) {
-        json_int_t value = json_integer_value(item);
-        json_t *values = name_matches(name, EXTENT_MACROS) || name_matches(name, "precision") || value > 1024
-                             ? JSON("[I]", value)
-                         : value == 0 ? JSON("[i, i]", 0, 1)
-                         : value % 2  ? JSON("[I, I, I]", value, 2 * value, 4 * value)
-                                      : JSON("[I, I, I, I]", value, value / 2, 2 * value, 4 * value);
-        json_object_set_new(parameters, name, values);
-    }
+    json_object_foreach (draft->subject->parameters, name, value)
+        json_object_set_new(parameters, name, draft_values(draft->subject, name, json_integer_value(value)));
     return parameters;
 }
 

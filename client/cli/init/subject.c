@@ -123,13 +123,31 @@ static void learn_facts(struct subject *subject)
             facts ? "Clang and the driver see different arguments" : err.message);
 }
 
+/* The kernel and those that it calls. NULL if that is not known. */
+static const json_t *functions_of(const struct subject *subject)
+{
+    return subject->facts ? json_object_get(json_object_get(subject->facts->json, "launch"), "functions")
+                          : NULL;
+}
+
+static json_t *unused_guesses(const struct subject *subject)
+{
+    const char *text = subject->job->source->text, *name;
+    AUTO_BUF options = {0};
+    add_numbers(subject->guesses, &options);
+    AUTO_JSON *own = macros_defaults(text, buf_text(&options), functions_of(subject));
+    json_t *others = macros_defaults(text, buf_text(&options), NULL), *value;
+    json_object_foreach (own, name, value)
+        json_object_del(others, name);
+    return others;
+}
+
 /* A default in a dead branch is not the author's value. Each live one switches on an empty kernel. */
 static void add_live_defaults(const struct compiler *compiler)
 {
     struct subject *subject = compiler->subject;
-    const json_t *launch = subject->facts ? json_object_get(subject->facts->json, "launch") : NULL;
-    AUTO_JSON *defaults = macros_defaults(subject->job->source->text, subject->job->options,
-                                          json_object_get(launch, "functions"));
+    AUTO_JSON *defaults =
+        macros_defaults(subject->job->source->text, subject->job->options, functions_of(subject));
     AUTO_BUF questions = {0};
     const char *name;
     json_t *value;
@@ -235,6 +253,8 @@ static bool inspect(const struct compiler *compiler, const char *name, struct er
     if (job->source->text) {
         learn_facts(subject);
         add_live_defaults(compiler);
+        if (json_array_size(subject->kernels) > 1)
+            subject->unused = unused_guesses(subject);
     }
     for (size_t i = 0; i < json_array_size(subject->args); i++) {
         if (subject->facts)
@@ -278,6 +298,7 @@ void subject_clear(struct subject *subject)
 {
     json_decref(subject->kernels);
     json_decref(subject->guesses);
+    json_decref(subject->unused);
     free(subject->kernel);
     json_decref(subject->args);
     facts_free(subject->facts);

@@ -11,6 +11,7 @@ struct subject {
 
     json_t *kernels; /* the names of all in the source */
     json_t *guesses; /* those of `parameters` that the source needs to build */
+    json_t *unused;  /* the macros that only its other kernels need; may be NULL */
     char *kernel;
     /* As from ocl_kernel_args. All but images and samplers also have "element", their type as a job writes
      * it, and its "size" if there are facts. */
