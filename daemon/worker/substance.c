@@ -40,6 +40,15 @@ void substance_describe(const struct benches *benches, struct buf *out)
         buf_puts(out, "it writes nothing that can be checked");
 }
 
+static void add_zeroed_buffers(const struct job *job, struct buf *out)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < job->arg_count; i++)
+        if (fill_defaults_to_zeros(&job->args[i]))
+            buf_printf(out, "%s%s", count++ ? ", " : "; integers without a \"fill\" are all zero, as in ",
+                       job->args[i].name);
+}
+
 bool substance_refuse(const struct benches *benches, struct error *err)
 {
     AUTO_BUF cause = {0};
@@ -49,5 +58,8 @@ bool substance_refuse(const struct benches *benches, struct error *err)
         advice = "capture a launch with other data";
     else if (substance_measure(benches).hollow)
         advice = "give its inputs a \"fill\" in the range that it works on";
-    return FAIL(err, ERR_PROVES_NOTHING, "%s, so a wrong config could pass: %s", cause.data, advice);
+    buf_printf(&cause, ", so a wrong config could pass: %s", advice);
+    if (!benches->job->captured)
+        add_zeroed_buffers(benches->job, &cause);
+    return FAIL(err, ERR_PROVES_NOTHING, "%s", cause.data);
 }

@@ -41,6 +41,12 @@ def test_given_inputs_that_prove_nothing_stop_the_job_with_an_error_of_its_own(s
     assert failure["error"] == "ProvesNothing" and f"it writes {values} to y" in failure["message"]
 
 
+def test_integer_inputs_left_at_zero_are_named_as_the_cause(shared):
+    source = "kernel void k(global const int *x, global int *y) { y[get_global_id(0)] = 2 * x[get_global_id(0)]; }"
+    job = shared.job(source, small_job(buffer("x", "int"), buffer("y", "int", fill=7)))
+    assert shared.json("check", job, status=1)["message"].endswith('without a "fill" are all zero, as in x')
+
+
 def test_captured_data_that_proves_nothing_even_when_perturbed_stops_the_job(shared):
     args = buffer("x", count="512 * n", fill=9), buffer("y", fill=7), scalar("part", 1)
     failure = shared.json("check", shared.job(PRODUCT, small_job(*args, **CAPTURED)), status=1)
