@@ -152,6 +152,11 @@ def test_the_source_is_the_one_served_and_the_diff_patches_the_users_files(tuned
     assert patched.read_text() == SOURCE.replace("int n)\n{\n", "int hone_arg_n)\n{\n    int n = 256;\n")
 
 
+def test_no_change_is_credited_with_more_than_the_result_gained(copy):
+    copy.sql("UPDATE result SET baseline_ms = 1.25, best_ms = 1, changes = json_set(changes, '$[0].gain', 3.06)")
+    assert copy.json("show", 1)["results"][0]["changes"][0]["gain"] == 1.25
+
+
 def test_any_edit_comes_back_from_the_diff(copy):
     def body(count):
         return "".join(f"int a{i % 7};\n" for i in range(count))

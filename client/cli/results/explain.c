@@ -33,8 +33,19 @@ static json_t *baseline_resources(const json_t *study)
     return NULL;
 }
 
+/* hone 0.1 credited a change with all that the others lose without it, even beyond the result's own gain. */
+static void cap_gains(json_t *result)
+{
+    const json_t *changes = json_object_get(result, "changes");
+    json_t *speedup = json_object_get(result, "speedup");
+    for (size_t i = 0; json_is_number(speedup) && i < json_array_size(changes); i++)
+        if (json_get_number(json_array_get(changes, i), "gain") > json_number_value(speedup))
+            json_object_set(json_array_get(changes, i), "gain", speedup);
+}
+
 void explain_with_study(json_t *result, const json_t *study)
 {
+    cap_gains(result);
     const json_t *best = json_object_get(json_array_get(json_object_get(result, "variants"), 0), "config");
     json_object_update_new(result,
                            JSON("{s:o, s:o, s:o, s:O?, s:O?}", "trials", analyse_outcomes(study), "knobs",
