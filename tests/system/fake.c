@@ -7,7 +7,7 @@
  *   hold=TEXT      builds wait, for as long as this is set, if their options have this text, and
  *                  leave a file `held` in their working folder
  *   refuse=TEXT    builds fail if their options have this text
- *   load=MS        every launch is so much slower
+ *   load=MS        every launch is so much slower  status=N      what every event says of itself
  *   ignore=TEXT    builds see this text blanked out of their source
  *   ptx=HOW        binaries are text, and loading one leaves machine code in the cache: see fake_ptx.h
  *   card=HOW       devices have the "uuid" or the "pci" address of the card in fake_nvml.c, "both", or
@@ -189,6 +189,14 @@ static cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room
     return status;
 }
 
+static cl_int event_info(cl_event event, cl_event_info what, size_t room, void *out, size_t *size)
+{
+    const char *status = setting("status");
+    if (!status || what != CL_EVENT_COMMAND_EXECUTION_STATUS)
+        return next->clGetEventInfo(event, what, room, out, size);
+    return answer(&(cl_int){(cl_int)strtol(status, NULL, 10)}, sizeof(cl_int), room, out, size);
+}
+
 EXPORTED cl_int clGetLayerInfo(cl_layer_info what, size_t room, void *out, size_t *size)
 {
     if (what != CL_LAYER_API_VERSION)
@@ -210,6 +218,7 @@ static cl_int start(cl_uint count, const cl_icd_dispatch *target, cl_uint *count
     ours.clBuildProgram = build;
     ours.clGetProgramInfo = program_info;
     ours.clEnqueueNDRangeKernel = enqueue;
+    ours.clGetEventInfo = event_info;
     ours.clGetEventProfilingInfo = profiling_info;
     *count_out = sizeof ours / sizeof ours.clGetPlatformIDs;
     *out = &ours;

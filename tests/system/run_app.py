@@ -70,6 +70,17 @@ def mixed():
     show(x)
 
 
+def late():
+    """Its first launches see only infinities."""
+    program = build(f"""__kernel void k(__global const float *x, __global float *y, int n)
+        {{ y[get_global_id(0)] = x[get_global_id(0)] * n; {IDLE} }}""")
+    early = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.full(256, np.inf, np.float32))
+    x, y = buffer(256, np.float32), buffer(256, np.float32)
+    for step in range(16):
+        launch(program, "k", 256, early if step < 6 else x, y, 3)
+    show(y)
+
+
 def sized(size, times):
     """Like a benchmark, it writes the same again and again."""
     program = build(f"""__kernel void k(__global const int *x, __global int *y, int n)

@@ -71,6 +71,14 @@ def test_a_search_that_had_no_time_for_a_config_tries_one_when_it_goes_on(hone):
     assert trials() == 1 and len(hone.sql("SELECT DISTINCT config FROM trials")) > 1
 
 
+def test_a_launch_that_proves_nothing_gives_way_to_a_later_one(hone):
+    for _ in range(2):
+        under(hone, "--trials", 1, *RUN_APP, "late")
+        if hone.json("list")["results"]:
+            break
+    assert [result["kernel"] for result in hone.json("list")["results"]] == ["k"]
+
+
 def test_a_size_that_comes_back_is_refitted_and_the_gain_is_measured(hone):
     config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
     first = hone.tune(capture(hone, *RUN_APP, "sized", 512, 1)[2], "--configs", config)

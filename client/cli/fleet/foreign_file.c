@@ -181,7 +181,8 @@ static enum rows find_rows(struct reading *reading)
     struct cursor *cursor = &reading->cursor;
     take_word(cursor, "\xef\xbb\xbf");
     if (!take(cursor, '{')) {
-        malformed(reading, take_word(cursor, "\x1f\x8b") ? "it is compressed" : "expected an object");
+        malformed(reading,
+                  take_word(cursor, "\x1f\x8b") ? "it must be unpacked with gunzip" : "expected an object");
         return ROWS_NONE;
     }
     while (!take(cursor, '}')) {
