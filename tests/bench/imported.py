@@ -1,8 +1,8 @@
 """How much a cache file of PyPI's kernel-tuner shortens hone's search. Needs kernel-tuner and pyopencl.
 
 Kernel Tuner tunes a kernel, is killed part of the way, and then finishes. hone imports the interrupted cache, the
-whole one, and Kernel Tuner's T4 output. Then it searches without any of them, until a trial is about as fast as the
-whole cache's winner. Trials are counted and not seconds, since a trial costs the same either way."""
+whole one, and Kernel Tuner's T4 output. Then it searches without any of them. Each line gives the best time in ms
+after so many trials. Trials are counted and not seconds, since a trial costs the same either way."""
 
 import argparse
 import json
@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from kernel_tuner import tune_kernel
 from kernel_tuner.file_utils import store_output_file
-from tuner import Json, cold_start, hone
+from tuner import cold_start, hone
 
 SIZE = 128
-NEAR = 1.1
+STEPS = 2, 3, 4, 6, 8
 SOURCE = """
 kernel void product(global const float *a, global const float *b, global float *c)
 {
@@ -92,43 +92,31 @@ def times_so_far() -> list[float]:
     return [trial["ms"] or float("inf") for trial in trials]
 
 
-def import_file(job: Path, name: str) -> Json:
+def best_so_far(*command: object) -> dict[int, float]:
+    """The best time after each of STEPS trials, from an empty database."""
     hone("forget", "--all")
-    output = hone("import", "--job", job, job.with_name(name), "--budget", 3600)
-    (result,) = output["results"]
-    times = times_so_far()
-    config = {name: result["config"][name] for name in VALUES}
-    return output["read"] | {"tried": len(times), "best_ms": min(times), "speedup": result["speedup"], "config": config}
-
-
-def trials_to_reach(job: Path, goal_ms: float, seed: int, most: int) -> int | None:
-    hone("forget", "--all")
-    number = hone("tune", job, "--seed", seed, "--budget", 3600, "--trials", 10 * most, "--detach")["job"]
-    times: list[float] = []
-    while len(times) < most and min(times, default=float("inf")) > goal_ms:
-        time.sleep(2)
-        times = times_so_far() if hone("jobs")["jobs"][0]["trials"] else []
+    number = hone(*command, "--budget", 3600, "--detach")["job"]
+    while next(job for job in hone("jobs")["jobs"] if job["id"] == number)["trials"] < max(STEPS):
+        time.sleep(1)
     hone("cancel", number)
-    return next((place for place, ms in enumerate(times[:most], 1) if ms <= goal_ms), None)
+    times = times_so_far()
+    return {count: round(min(times[:count]), 3) for count in STEPS}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for Kernel Tuner's files, which a later run uses again")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--most", type=int, default=60, help="trials of a search without an import")
+    parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     options.folder.mkdir(exist_ok=True)
     job = write_job(options.folder.resolve())
     with cold_start():
         if not job.with_name("t4.json").exists():
             record(job, rows_before_kill=30)
-        for name in "interrupted.json", "t4.json", "whole.json":
-            imported = import_file(job, name)
-            print(name, json.dumps(imported), flush=True)
+        for name in "whole.json", "t4.json", "interrupted.json":
+            print(name, best_so_far("import", "--job", job, job.with_name(name)), flush=True)
         for seed in range(1, options.seeds + 1):
-            needed = trials_to_reach(job, NEAR * imported["best_ms"], seed, options.most)
-            print(f"no import, seed {seed}:", needed or f"over {options.most}", "trials", flush=True)
+            print(f"no import, seed {seed}", best_so_far("tune", job, "--seed", seed), flush=True)
 
 
 if __name__ == "__main__":
