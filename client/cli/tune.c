@@ -5,6 +5,8 @@
 #include "common/base/file.h"
 #include "common/job/document.h"
 
+#include <assert.h>
+
 static bool read_configs(const char *path, json_t *settings, struct error *err)
 {
     AUTO_BUF text = {0};
@@ -117,6 +119,7 @@ static json_t *submit(struct invocation *invocation, bool check, struct error *e
     SCOPED(job_files_clear) struct job_files files = {0};
     if (!open_all(invocation, check, &files, err))
         return NULL;
+    assert(files.list);
     if (files.count > 1)
         return carry_out_all(invocation, &files);
     return (sharded ? carry_out_shard : carry_out)(invocation, files.list, err);

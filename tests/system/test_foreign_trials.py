@@ -49,6 +49,14 @@ def test_a_later_search_starts_from_their_best(hone):
     assert tried(hone) == {400: "ok", 137: "ok"}
 
 
+def test_a_cache_that_was_saved_again_reads_alike(hone):
+    hone.start()
+    hone.run("pause")
+    whole = json.loads(cache({1: 1.0, 40.0: 2.0, "7": 3.0})[:-1] + "}}")
+    hone.write("cache.json", "\ufeff" + json.dumps(whole, sort_keys=True, indent=2).replace("\n", "\r\n"))
+    assert hone.json("import", "--job", hone.job(), "cache.json", "--detach")["read"] == {"trials": 3, "left_out": 1}
+
+
 def test_files_that_do_not_fit_are_refused(hone):
     job = hone.job()
     for text, message in [

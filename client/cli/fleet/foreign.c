@@ -7,6 +7,7 @@
 #include "common/base/sort.h"
 #include "common/wire/foreign.h"
 
+#include <assert.h>
 #include <math.h>
 
 struct row {
@@ -216,6 +217,7 @@ static json_t *group_to_json(struct group *group)
 
 static json_t *groups_to_json(struct gathering *gathering)
 {
+    assert(gathering->groups);
     qsort(gathering->groups, gathering->group_count, sizeof *gathering->groups, most_telling_first);
     if (gathering->group_count > FOREIGN_MAX_GROUPS)
         say(stderr,

@@ -185,19 +185,32 @@ static enum rows find_rows(struct reading *reading)
                   take_word(cursor, "\x1f\x8b") ? "it must be unpacked with gunzip" : "expected an object");
         return ROWS_NONE;
     }
+    struct cursor cache = {0};
     while (!take(cursor, '}')) {
         AUTO_JSON *key = read_key(reading);
         const char *name = json_string_value(key);
         if (str_eq(name, "cache") && json_object_get(reading->header, "tune_params_keys") &&
             take(cursor, '{'))
             return ROWS_OF_CACHE;
+        /* A file that was saved again with sorted keys has its rows before their header. */
+        if (str_eq(name, "cache")) {
+            cache = *cursor;
+            AUTO_BUF skipped = {0};
+            copy_value(cursor, &skipped);
+            take(cursor, ',');
+            continue;
+        }
         if (str_eq(name, "results") && take(cursor, '['))
             return ROWS_OF_T4;
         if (!key || json_object_set_new(reading->header, name, read_value(reading)) < 0)
             return ROWS_NONE;
         take(cursor, ',');
     }
-    malformed(reading, "it has no \"cache\" and no \"results\"");
+    if (cache.at && json_object_get(reading->header, "tune_params_keys") && take(&cache, '{')) {
+        *cursor = cache;
+        return ROWS_OF_CACHE;
+    }
+    malformed(reading, "it has no \"results\", and no \"cache\" with \"tune_params_keys\"");
     return ROWS_NONE;
 }
 
