@@ -59,6 +59,7 @@ static void put_result_of(const char *job_members, int size, const char *members
     AUTO_JSON *object = json_object(), *array = json_array(), *launch = JSON("{s:[i]}", "global", size);
     AUTO_JSON *configs = JSON("[{s:i}, {s:i}, {s:i}, {s:i}]", "v", 0, "v", 1, "v", 2, "v", 3);
     const json_t *variants = json_object_get(given, "variants");
+    struct buf binary = {"code", 4};
     struct result_row row = {.key = {OWNER, key.hex, .problem = problem},
                              .shape = "shape",
                              .baseline_ms = 4,
@@ -75,7 +76,7 @@ static void put_result_of(const char *job_members, int size, const char *members
         row.variants[i] = (struct variant_row){json_array_get(configs, i),
                                                assumptions ? assumptions : array,
                                                launch,
-                                               .binary = &(struct buf){"code", 4},
+                                               .binary = &binary,
                                                .overrides = json_object_get(variant, "overrides"),
                                                .any_size = json_get_bool(variant, "any_size")};
     }
