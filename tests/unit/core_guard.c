@@ -107,7 +107,7 @@ TEST(an_any_size_variant_runs_wherever_its_assumptions_hold_near_where_it_won)
         RACED "'variants': [" ANY_SIZE(
             0, "'global': ['global_x // 4'], 'args': ['arg4 + 1'], 'local_bytes': {'tile': '2 * bytes'}",
             "{'kind': 'holds', 'test': 'global_x % 4 == 0'}, {'kind': 'aligned', 'args': ['x'], 'bytes': 16}")
-            ANY_SIZE(1, "'local': [10]", "") BASELINE "]",
+            ANY_SIZE(1, "'local': [2]", "") BASELINE "]",
         NULL);
     range.global[0] = 100, n = 97, args[X].end = 4, args[PICTURE].region[0] = 9, args[TILE].size = 48;
     assert_int_equal(choose(), 0);
