@@ -255,7 +255,9 @@ bool reference_make(struct benches *benches, struct entrant *baseline, struct fi
     for (size_t i = 0; i < benches->count; i++)
         if (!check_steadiness(benches, &benches->list[i], &baseline[i], err))
             return benches_blame(i, err);
-    note_zero_inputs(benches->list, notes);
+    /* A captured job leaves out only what the kernel does not read. */
+    if (!benches->job->captured)
+        note_zero_inputs(benches->list, notes);
     return check_substance(benches, inputs, notes, err);
 }
 

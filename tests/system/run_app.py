@@ -81,6 +81,14 @@ def late():
     show(y)
 
 
+def clearing():
+    """It writes zeros over zeros, and has an argument that it never touches."""
+    program = build("__kernel void k(__global int *y, __global const int *spare) { y[get_global_id(0)] = 0; }")
+    y = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.zeros(1024, np.int32))
+    launch(program, "k", 1024, y, buffer(100_000))
+    show(y)
+
+
 def sized(size, times):
     """Like a benchmark, it writes the same again and again."""
     program = build(f"""__kernel void k(__global const int *x, __global int *y, int n)

@@ -38,6 +38,13 @@ def test_a_heavy_kernel_is_captured_after_light_ones_with_only_what_it_touches(s
     shared.run("check", path)
 
 
+def test_a_launch_that_writes_zeros_over_zeros_is_checked_on_other_contents(shared):
+    _, job, path = capture(shared, *RUN_APP, "clearing")
+    assert job["args"][0]["fill"]["min"] > 0
+    done = shared.run("check", path)
+    assert "default of zeros" not in done.stdout + done.stderr
+
+
 def test_what_failed_or_was_light_is_remembered_and_a_search_goes_on_but_not_for_ever(hone):
     def run(*options):
         done, summary = under(hone, "--trials", 1, *options, *COUNTING, "mixed")

@@ -281,6 +281,8 @@ static json_t *take_sample(const struct job_order *order, size_t index, const st
         return NULL;
     for (size_t i = 0; i < json_array_size(args); i++)
         finish_arg(json_array_get(args, i), subfolder);
+    if (sample->capture.is_idle)
+        touched_fill_outputs(facts, args);
     json_object_update_new(launch, JSON("{s:o, s:f}", "args", args, "weight", sample->weight));
     return TAKE(launch);
 }

@@ -133,11 +133,25 @@ void touched_drop_others(const struct facts *facts, json_t *launch)
     }
 }
 
+static bool is_only_written(const struct arg_facts *arg)
+{
+    return (arg->uses & ~USE_VOLATILE) == USE_WRITTEN;
+}
+
 bool touched_clear_outputs(const struct facts *facts, json_t *launch)
 {
     bool has_one = false;
     for (size_t i = 0; i < facts->arg_count; i++)
-        if ((facts->args[i].uses & ~USE_VOLATILE) == USE_WRITTEN)
+        if (is_only_written(&facts->args[i]))
             has_one |= json_object_del(json_array_get(json_object_get(launch, "args"), i), "fill") == 0;
     return has_one;
+}
+
+void touched_fill_outputs(const struct facts *facts, json_t *args)
+{
+    for (size_t i = 0; i < facts->arg_count; i++) {
+        json_t *arg = json_array_get(args, i);
+        if (is_only_written(&facts->args[i]) && json_object_get(arg, "count"))
+            json_object_set_new(arg, "fill", JSON("{s:i, s:i}", "min", 1, "max", 100));
+    }
 }

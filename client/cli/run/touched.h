@@ -11,3 +11,5 @@ void touched_drop_others(const struct facts *facts, json_t *launch);
 /* For a launch that changed nothing, perhaps because it had run before: takes out the contents of what the
  * kernel only writes. False if there is no such argument. */
 bool touched_clear_outputs(const struct facts *facts, json_t *launch);
+/* Then, among a job's arguments, fills those buffers with other than zeros, which a kernel may well write. */
+void touched_fill_outputs(const struct facts *facts, json_t *args);
