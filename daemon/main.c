@@ -5,6 +5,7 @@
 #include "daemon/runtime/parse.h"
 #include "daemon/runtime/settings.h"
 #include "daemon/server/peer.h"
+#include "daemon/server/staging.h"
 #include "daemon/tuning/queue.h"
 #include "daemon/tuning/renew.h"
 #include "daemon/tuning/upgrade.h"
@@ -130,6 +131,7 @@ int main(int argc, char **argv)
         db_stop();
         return ok ? 1 : 2;
     }
+    staging_sweep();
     peers_start();
 
     uv_loop_t *loop = uv_default_loop();

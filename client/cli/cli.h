@@ -13,8 +13,9 @@ struct invocation {
     char **operands;
     size_t operand_count;
     bool json;
-    bool outdated;   /* the command failed as a result that it had listed went, and may be run again */
-    int exit_status; /* for a command that has output and still did not succeed */
+    bool outdated;    /* the command failed as a result that it had listed went, and may be run again */
+    bool has_printed; /* its output was too long to gather, and it has printed that itself */
+    int exit_status;  /* for a command that has output and still did not succeed */
 };
 
 struct option {

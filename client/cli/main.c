@@ -68,9 +68,9 @@ static int run(char **words, struct invocation *invocation)
             print_json(output);
         return error_exit_status(err.code);
     }
-    if (invocation->json)
+    if (invocation->json && !invocation->has_printed)
         print_json(output);
-    else if (command->print)
+    else if (command->print && !invocation->has_printed)
         command->print(output);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return invocation->exit_status;

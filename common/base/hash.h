@@ -15,3 +15,11 @@ struct hash hash_json(const json_t *value);
 uint64_t hash_short(const void *bytes, size_t size);
 /* Whether `text` has the form of a hash, and so is safe as a file name. */
 bool hash_is_valid(const char *text);
+
+/* hash_bytes of what comes in parts. */
+struct hasher;
+struct hasher *hasher_new(void);
+void hasher_add(struct hasher *hasher, const void *bytes, size_t size);
+struct hash hasher_sum(const struct hasher *hasher);
+void hasher_free(struct hasher *hasher);
+DEFINE_AUTO(struct hasher *, hasher_free)

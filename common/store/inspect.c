@@ -115,6 +115,8 @@ json_t *query_show(const struct query *query, struct error *err)
     return JSON("{s:O}", "result", result);
 }
 
+#define STUDY_OF_RESULT "(SELECT study_id FROM result WHERE id = ?2 AND owner = ?1)"
+
 json_t *query_studies(const struct query *query, struct error *err)
 {
     AUTO_ROWS rows = sql_query(
@@ -127,8 +129,8 @@ json_t *query_studies(const struct query *query, struct error *err)
         " coalesce((SELECT job_id FROM result WHERE study_id = s.id AND owner = ?1),"
         "  (SELECT job_id FROM trial WHERE study_id = s.id ORDER BY id DESC LIMIT 1)) AS job"
         " FROM study s CROSS JOIN kernel k ON k.id = s.kernel_id JOIN target t ON t.id = s.target_id"
-        " WHERE k.owner = ?1" FILTER " AND s.id > ?7"
-        " AND (?2 IS NULL OR s.id = (SELECT study_id FROM result WHERE id = ?2 AND owner = ?1))"
+        " WHERE k.owner = ?1" FILTER " AND s.id > max(?7, iif(?2 IS NULL, 0, " STUDY_OF_RESULT " - 1))"
+        " AND s.id <= iif(?2 IS NULL, 1 << 62, " STUDY_OF_RESULT ")"
         " ORDER BY s.id",
         FILTER_VALUES(query));
     return page_of(&rows, "studies", err);

@@ -8,6 +8,9 @@
 
 /* One kernel, target and problem, as ?1 to ?3. */
 #define PLACE "kernel_id = ?1 AND target_id = ?2 AND problem = ?3"
+/* The same of a result, whose index starts with the key, and its owner as ?4. */
+#define RESULT_PLACE \
+    "key = (SELECT key FROM kernel WHERE id = ?1) AND owner = ?4 AND target_id = ?2 AND problem = ?3"
 #define PLACE_VALUES(study) (study)->kernel_id, (study)->target_id, (study)->problem
 #define OBJECTIVE(study) objective_names[(study)->job->objective]
 
@@ -17,7 +20,10 @@ static bool merge_job(struct store *store, struct imported_study *study, struct 
     AUTO_JSON *all =
         JSON("[s, s, O, O, O]", sent->name, study->job->key.hex, sent->document, sent->data, sent->settings);
     struct hash identity = hash_json(all);
-    if (!sql_int(store, &study->job_id, err, "SELECT id FROM job WHERE owner = ? AND once = ?", "is",
+    study->fingerprint = job_fingerprint(study->job, sent->data);
+    if (!store_add_kernel(store, sent->owner, study->job->key.hex, study->job->kernel, &study->kernel_id,
+                          err) ||
+        !sql_int(store, &study->job_id, err, "SELECT id FROM job WHERE owner = ? AND once = ?", "is",
                  sent->owner, identity.hex))
         return false;
     return study->job_id ||
@@ -27,20 +33,17 @@ static bool merge_job(struct store *store, struct imported_study *study, struct 
 
 bool store_merge_study(struct store *store, struct imported_study *study, struct error *err)
 {
-    const struct job *job = study->job;
-    struct hash fingerprint = job_fingerprint(job, study->submission.data);
-    return store_add_kernel(store, study->submission.owner, job->key.hex, job->kernel, &study->kernel_id,
-                            err) &&
-           store_add_target(store, &study->target, &study->target_id, err) && merge_job(store, study, err) &&
+    return (study->job_id || merge_job(store, study, err)) &&
+           store_add_target(store, &study->target, &study->target_id, err) &&
            sql_run(store, err,
                    "INSERT INTO study (kernel_id, target_id, problem, fingerprint, knobs, objective)"
                    " VALUES (?, ?, ?, ?, ?, ?)"
                    " ON CONFLICT DO UPDATE SET knobs = excluded.knobs"
                    " WHERE (length(excluded.knobs), excluded.knobs) > (length(knobs), knobs)"
                    " AND NOT EXISTS (SELECT 1 FROM task WHERE study_id = study.id)",
-                   "iijsJs", PLACE_VALUES(study), fingerprint.hex, study->knobs, OBJECTIVE(study)) &&
+                   "iijsJs", PLACE_VALUES(study), study->fingerprint.hex, study->knobs, OBJECTIVE(study)) &&
            sql_int(store, &study->study_id, err, "SELECT id FROM study WHERE " PLACE " AND fingerprint = ?4",
-                   "iijs", PLACE_VALUES(study), fingerprint.hex);
+                   "iijs", PLACE_VALUES(study), study->fingerprint.hex);
 }
 
 static enum bits bits_in(const json_t *object)
@@ -50,29 +53,54 @@ static enum bits bits_in(const json_t *object)
 
 /* Wrong output on any host outranks the rest; otherwise the later trial does. */
 #define TRIAL_RANK(x) "(" x ".outcome = 'wrong', " x ".ended_at, " x ".outcome, ifnull(" x ".ms, 0))"
-#define TRIAL_FIELDS                                                                                    \
-    "job_id, stage, outcome, ms, spread, runs, build_ms, limit_s, code, resources, detail, elapsed_s, " \
-    "ended_at, bits, joules"
-#define TRIAL_VALUES "?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17"
+
+static const json_t *get_object(const json_t *object, const char *key)
+{
+    const json_t *member = json_object_get(object, key);
+    return json_is_object(member) ? member : NULL;
+}
+
+static const char *get_bits(const json_t *object, const char *key)
+{
+    return bits_name(bits_from_name(json_get_text(object, key)));
+}
+
+/* The columns that a trial takes from its members of the same names: each with its type in sql.h, and what
+ * reads it. */
+#define TRIAL_COLUMNS(X)                     \
+    X(stage, "s", json_get_text)             \
+    X(outcome, "s", json_get_text)           \
+    X(ms, "d", json_get_number_or_nan)       \
+    X(spread, "d", json_get_number_or_nan)   \
+    X(runs, "i", json_get_int)               \
+    X(build_ms, "d", json_get_number_or_nan) \
+    X(limit_s, "d", json_get_number_or_nan)  \
+    X(code, "s", json_get_text)              \
+    X(resources, "j", get_object)            \
+    X(detail, "s", json_get_text)            \
+    X(elapsed_s, "d", json_get_number)       \
+    X(ended_at, "d", json_get_number)        \
+    X(joules, "d", json_get_number_or_nan)   \
+    X(bits, "s", get_bits)
+#define AS_NAME(name, type, get) ", " #name
+#define AS_PARAMETER(name, type, get) ", ?"
+#define AS_UPDATE(name, type, get) ", " #name " = excluded." #name
+#define AS_TYPE(name, type, get) type
+#define AS_VALUE(name, type, get) , get(trial, #name)
 
 bool store_merge_trial(struct store *store, const struct imported_study *study, const json_t *trial,
                        int64_t *stored, struct error *err)
 {
-    const json_t *resources = json_object_get(trial, "resources");
+    /* clang-format off */
     if (!sql_run(store, err,
-                 "INSERT INTO trial (study_id, config, imported, " TRIAL_FIELDS
-                 ") VALUES (?1, ?2, 1, " TRIAL_VALUES ")"
-                 " ON CONFLICT DO UPDATE SET (" TRIAL_FIELDS ") = (" TRIAL_VALUES ")"
+                 "INSERT INTO trial (imported, study_id, job_id, config" TRIAL_COLUMNS(AS_NAME) ")"
+                 " VALUES (1, ?, ?, ?" TRIAL_COLUMNS(AS_PARAMETER) ")"
+                 " ON CONFLICT DO UPDATE SET job_id = excluded.job_id" TRIAL_COLUMNS(AS_UPDATE)
                  " WHERE imported AND " TRIAL_RANK("excluded") " > " TRIAL_RANK("trial"),
-                 "ijissddiddsjsddsd", study->study_id, json_object_get(trial, "config"), study->job_id,
-                 json_get_text(trial, "stage"), json_get_text(trial, "outcome"),
-                 json_get_number_or_nan(trial, "ms"), json_get_number_or_nan(trial, "spread"),
-                 json_get_int(trial, "runs"), json_get_number_or_nan(trial, "build_ms"),
-                 json_get_number_or_nan(trial, "limit_s"), json_get_text(trial, "code"),
-                 json_is_object(resources) ? resources : NULL, json_get_text(trial, "detail"),
-                 json_get_number(trial, "elapsed_s"), json_get_number(trial, "ended_at"),
-                 bits_name(bits_in(trial)), json_get_number_or_nan(trial, "joules")))
+                 "iij" TRIAL_COLUMNS(AS_TYPE),
+                 study->study_id, study->job_id, json_object_get(trial, "config") TRIAL_COLUMNS(AS_VALUE)))
         return false;
+    /* clang-format on */
     *stored += sqlite3_changes(store->db);
     return true;
 }
@@ -122,10 +150,9 @@ static bool put_result(struct store *store, const struct imported_study *study, 
     int64_t id;
     bool ok = store_put_result(store, &row, err) &&
               sql_int(store, &id, err,
-                      "UPDATE result SET imported = 1, confirmed_at = ?4 WHERE study_id = ?6 AND " PLACE
-                      " AND reads_parameters = ?5 RETURNING id",
-                      "iijdii", PLACE_VALUES(study), json_get_number(result, "confirmed_at"),
-                      (int64_t)row.key.reads_parameters, study->study_id) &&
+                      "UPDATE result SET imported = 1, confirmed_at = ? WHERE id = (SELECT max(id) FROM "
+                      "result) RETURNING id",
+                      "d", json_get_number(result, "confirmed_at")) &&
               (is_examined || store_screen(store, id, err));
     for (size_t i = 0; i < row.variant_count; i++)
         buf_clear(&binaries[i]);
@@ -162,7 +189,7 @@ static const char *choose_action(struct store *store, const struct imported_stud
         store,
         "WITH here AS (SELECT *, reads_parameters = ?5 AS alike,"
         "  iif(objective = 'energy', baseline_joules / best_joules, baseline_ms / best_ms) AS gain"
-        "  FROM result JOIN variant ON result_id = id AND rank = 0 WHERE " PLACE " AND owner = ?4"
+        "  FROM result JOIN variant ON result_id = id AND rank = 0 WHERE " RESULT_PLACE
         "  AND objective = ?10)"
         " SELECT CASE"
         "  WHEN NOT EXISTS (SELECT 1 FROM here WHERE alike OR NOT imported) THEN 0"
@@ -197,12 +224,26 @@ const char *store_merge_result(struct store *store, const struct imported_study 
     return ok ? action : NULL;
 }
 
+bool store_may_be_disputed(struct store *store, const struct imported_study *study, bool *out,
+                           struct error *err)
+{
+    int64_t found;
+    if (!sql_int(store, &found, err,
+                 "SELECT 1 FROM contender c WHERE study_id IN (SELECT id FROM study WHERE " PLACE ")"
+                 " AND (SELECT count(*) FROM result JOIN variant v ON result_id = id AND rank = 0"
+                 "  WHERE " RESULT_PLACE " AND v.config = c.config AND result.shape = c.shape) = 0",
+                 "iiji", PLACE_VALUES(study), study->submission.owner))
+        return false;
+    *out = found;
+    return true;
+}
+
 json_t *store_standing_results(struct store *store, const struct imported_study *study, struct error *err)
 {
     return sql_objects(store, err,
                        "SELECT id, job_id AS job, config AS 'config:json', shape"
                        " FROM result JOIN variant ON result_id = id AND rank = 0"
-                       " WHERE " PLACE " AND owner = ?4 AND objective = ?5 ORDER BY reads_parameters",
+                       " WHERE " RESULT_PLACE " AND objective = ?5 ORDER BY reads_parameters",
                        "iijis", PLACE_VALUES(study), study->submission.owner, OBJECTIVE(study));
 }
 

@@ -124,6 +124,38 @@ int64_t folders_size(const char *folder)
     return bytes;
 }
 
+bool folders_check_data_size(int64_t bytes, struct error *err)
+{
+    return (double)bytes <= settings.max_buffers * (1 << 20) ||
+           FAIL(err, ERR_LIMIT, "a data file is larger than this daemon's limit of %.0f MiB (max-buffers)",
+                settings.max_buffers);
+}
+
+bool folders_check_data_room(int64_t owner, int64_t bytes, struct error *err)
+{
+    AUTO(free) char *folder = folders_data_path(owner, "");
+    return (double)folders_size(folder) + (double)bytes <= settings.max_data * (1 << 20) ||
+           FAIL(err, ERR_LIMIT,
+                "your data files would pass this daemon's limit of %.0f MiB (max-data): `hone forget` "
+                "the results that you no longer need, and ask the administrator to run `hone gc`",
+                settings.max_data);
+}
+
+bool folders_adopt_data(int64_t owner, const char *folder, struct error *err)
+{
+    size_t count = 0;
+    AUTO(free) struct entry *files = list_entries((char *)folder, 1, &count);
+    AUTO(free) char *home = folders_data_path(owner, "");
+    bool ok = !count || folder_make(home, err);
+    for (size_t i = 0; i < count; free(files[i++].path)) {
+        AUTO(free) char *path = folders_data_path(owner, basename(files[i].path));
+        ok = ok && (rename(files[i].path, path) == 0 || FAIL_ERRNO(err, path));
+        /* However long the import took, it is spared for an hour from now. */
+        folders_claim_data(owner, basename(path));
+    }
+    return ok;
+}
+
 static int newest_first(const void *left, const void *right)
 {
     const struct entry *a = left, *b = right;

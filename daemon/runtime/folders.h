@@ -18,6 +18,13 @@ bool folders_claim_data(int64_t owner, const char *hash);
 /* Gives OWNER_EVERYONE a link to an owner's data file, unless that is gone. */
 bool folders_publish_data(int64_t owner, const char *hash, struct error *err);
 
+/* ERR_LIMIT if one data file may not be so large. */
+bool folders_check_data_size(int64_t bytes, struct error *err);
+/* ERR_LIMIT if the owner may not have so many bytes more. This and the next block, as folders_size does. */
+bool folders_check_data_room(int64_t owner, int64_t bytes, struct error *err);
+/* Moves a folder's files, which are named by their hashes, among the owner's data files. */
+bool folders_adopt_data(int64_t owner, const char *folder, struct error *err);
+
 /* The bytes on disk of all within a folder. Blocks: call it on the thread pool. */
 int64_t folders_size(const char *folder);
 

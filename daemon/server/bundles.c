@@ -11,21 +11,12 @@
 
 #define CHANGED "the bundle was changed, or damaged: export it again"
 
-void bundle_contents_clear(struct bundle_contents *contents)
-{
-    for (size_t i = 0; i < contents->job_count; i++)
-        job_free(contents->jobs[i]);
-    free(contents->jobs);
-    free(contents->studies);
-    *contents = (struct bundle_contents){0};
-}
-
 static bool check_knob(const json_t *knob, struct error *err)
 {
     return has_form(knob, err, "{s:s, s:s, s:[], s:o}", "name", "kind", "values", "baseline");
 }
 
-static bool check_trial(const json_t *trial, struct error *err)
+bool bundle_check_trial(const json_t *trial, struct error *err)
 {
     if (!has_form(trial, err, "{s:{}, s:s, s:s, s:F, s:F}", "config", "stage", "outcome", "elapsed_s",
                   "ended_at"))
@@ -107,39 +98,22 @@ static bool check_job(const json_t *job, struct error *err)
     return true;
 }
 
-static bool check_data(const json_t *file, struct error *err)
+struct job *bundle_read_job(const json_t *entry, int64_t owner, struct submission *sent, struct error *err)
 {
-    return hash_is_valid(json_get_text(file, "hash")) || FAIL(err, ERR_USAGE, "needs a hash");
-}
-
-static bool check_study(const json_t *study, struct error *err)
-{
-    return has_form(study, err, "{s:I, s:s, s:{s:s, s:s, s:s, s:s, s:s, s:I}, s:{}, s:[], s:[], s:[]}", "job",
-                    "key", "target", "vendor", "device", "platform_version", "device_version", "driver",
-                    "compute_units", "problem", "knobs", "trials", "results") &&
-           check_each(study, "knobs", check_knob, err) && check_each(study, "trials", check_trial, err) &&
-           check_each(study, "results", check_result, err) &&
-           has_form(study, err, "{s?[]}", BUNDLE_NEWER_RESULTS) &&
-           check_each(study, BUNDLE_NEWER_RESULTS, check_result, err);
-}
-
-static struct submission submission_in(const json_t *job, int64_t owner)
-{
-    return (struct submission){owner,
-                               json_get_text(job, "name"),
-                               json_object_get(job, "job"),
-                               json_object_get(job, "files"),
-                               json_object_get(job, "data"),
-                               json_object_get(job, "settings")};
-}
-
-static bool add_job(struct bundle_contents *contents, const struct submission *sent, struct error *err)
-{
-    struct job *job = job_from_json(sent->name, sent->document, &(struct source_files){sent->files}, err);
-    if (!job)
-        return false;
-    PUSH(contents->jobs, contents->job_count) = job;
-    return job_validate(job, err) && choices_read(sent->settings, job, &(struct choices){0}, err);
+    if (!check_job(entry, err))
+        return NULL;
+    struct submission submission = {owner,
+                                    json_get_text(entry, "name"),
+                                    json_object_get(entry, "job"),
+                                    json_object_get(entry, "files"),
+                                    json_object_get(entry, "data"),
+                                    json_object_get(entry, "settings")};
+    AUTO(job_free) struct job *job =
+        job_from_json(submission.name, submission.document, &(struct source_files){submission.files}, err);
+    if (!job || !job_validate(job, err) || !choices_read(submission.settings, job, &(struct choices){0}, err))
+        return NULL;
+    *sent = submission;
+    return TAKE(job);
 }
 
 /* What check_result cannot tell without the job. */
@@ -171,54 +145,25 @@ static bool check_joules(const json_t *result, const struct job *job, struct err
            FAIL(err, ERR_USAGE, "a result for energy needs joules above zero, and \"drop_in\"");
 }
 
-/* The bundle's own keys are never stored. They show that its variants were made from this very job. */
-static bool add_study(struct bundle_contents *contents, const json_t *study, const struct submission *sent,
-                      const struct job *job, struct error *err)
+/* The bundle's own hashes are never stored. They show that its variants were made from this very job. */
+static bool check_hash(const json_t *object, const char *key, struct hash of_job, struct error *err)
 {
-    json_array_extend(json_object_get(study, "results"), json_object_get(study, BUNDLE_NEWER_RESULTS));
-    struct bundled_study bundled = {
-        {*sent, job, .problem = json_object_get(study, "problem"), .knobs = json_object_get(study, "knobs")},
-        json_object_get(study, "trials"),
-        json_object_get(study, "results"),
-    };
-    bool matches = str_eq(json_get_text(study, "key"), job->key.hex);
-    for (size_t i = 0; i < json_array_size(bundled.results); i++)
-        matches &= str_eq(json_get_text(json_array_get(bundled.results, i), "shape"), job->shape.hex);
-    if (!matches)
-        return FAIL(err, ERR_USAGE, "its job is not the one that was tuned: " CHANGED);
-    for (size_t i = 0; i < json_array_size(bundled.results); i++)
-        if (!check_ranking(json_array_get(bundled.results, i), job, err) ||
-            !check_joules(json_array_get(bundled.results, i), job, err))
-            return FAIL_AT(err, "results[%zu]", i);
-    if (!job_validate_problem(job, bundled.imported.problem, err))
-        return false;
-    target_from_json(json_object_get(study, "target"), &bundled.imported.target);
-    PUSH(contents->studies, contents->study_count) = bundled;
-    return true;
+    return str_eq(json_get_text(object, key), of_job.hex) ||
+           FAIL(err, ERR_USAGE, "its job is not the one that was tuned: " CHANGED);
 }
 
-bool bundle_contents_add(struct bundle_contents *contents, json_t *bundle, int64_t owner, struct error *err)
+bool bundle_check_study(const json_t *study, const struct job *job, struct error *err)
 {
-    if (!bundle_check_version(bundle, err) ||
-        !has_form(bundle, err, "{s:[], s:[], s:[]}", "jobs", "studies", "data") ||
-        !check_each(bundle, "jobs", check_job, err) || !check_each(bundle, "studies", check_study, err) ||
-        !check_each(bundle, "data", check_data, err))
-        return false;
-    const json_t *jobs = json_object_get(bundle, "jobs"), *studies = json_object_get(bundle, "studies");
-    size_t first = contents->job_count;
-    for (size_t i = 0; i < json_array_size(jobs); i++) {
-        struct submission sent = submission_in(json_array_get(jobs, i), owner);
-        if (!add_job(contents, &sent, err))
-            return FAIL_AT(err, "jobs[%zu]", i);
-    }
-    for (size_t i = 0; i < json_array_size(studies); i++) {
-        const json_t *study = json_array_get(studies, i);
-        size_t index = json_get_int(study, "job");
-        if (index >= json_array_size(jobs))
-            return FAIL(err, ERR_USAGE, "studies[%zu]: its job is not in the bundle", i);
-        struct submission sent = submission_in(json_array_get(jobs, index), owner);
-        if (!add_study(contents, study, &sent, contents->jobs[first + index], err))
-            return FAIL_AT(err, "studies[%zu]", i);
-    }
-    return true;
+    return has_form(study, err, "{s:I, s:s, s:{s:s, s:s, s:s, s:s, s:s, s:I}, s:{}, s:[], s:[], s:[]}", "job",
+                    "key", "target", "vendor", "device", "platform_version", "device_version", "driver",
+                    "compute_units", "problem", "knobs", "trials", "results") &&
+           has_form(study, err, "{s?[]}", BUNDLE_NEWER_RESULTS) &&
+           check_each(study, "knobs", check_knob, err) && check_hash(study, "key", job->key, err) &&
+           job_validate_problem(job, json_object_get(study, "problem"), err);
+}
+
+bool bundle_check_result(const json_t *result, const struct job *job, struct error *err)
+{
+    return check_result(result, err) && check_hash(result, "shape", job->shape, err) &&
+           check_ranking(result, job, err) && check_joules(result, job, err);
 }

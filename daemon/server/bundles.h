@@ -1,20 +1,13 @@
-/* Reading the bundles of an Import call. docs/fleet.md describes the format. Pure. */
+/* Checking the parts of a bundle, before each is stored. docs/fleet.md describes the format. Pure. Failures
+ * are ERR_USAGE or ERR_BAD_JOB. */
 #pragma once
 
 #include "common/store/merge.h"
 
-/* Starts as {0}, and borrows from the bundles' JSON. */
-struct bundle_contents {
-    struct job **jobs;
-    size_t job_count;
-    struct bundled_study {
-        struct imported_study imported;
-        const json_t *trials, *results;
-    } * studies;
-    size_t study_count;
-};
-void bundle_contents_clear(struct bundle_contents *contents);
+/* An entry of "jobs" as the job that it describes. `sent` borrows from the entry. Slow for large sources. */
+struct job *bundle_read_job(const json_t *entry, int64_t owner, struct submission *sent, struct error *err);
 
-/* Checks a bundle whole, works out its keys from its jobs, and appends its studies. Slow for large sources.
- * Failures are ERR_USAGE or ERR_BAD_JOB. */
-bool bundle_contents_add(struct bundle_contents *contents, json_t *bundle, int64_t owner, struct error *err);
+/* All of a study but its trials and results. */
+bool bundle_check_study(const json_t *study, const struct job *job, struct error *err);
+bool bundle_check_trial(const json_t *trial, struct error *err);
+bool bundle_check_result(const json_t *result, const struct job *job, struct error *err);

@@ -7,10 +7,11 @@
 struct caller {
     int64_t uid;
     size_t connections;
-    size_t bytes;     /* of calls that are being received or answered */
-    struct lock pool; /* held around work on the thread pool, which commits and other users need too */
-    uint64_t round;   /* of the loop, in which they last had a call started */
-    double since;     /* when that round's first one started */
+    size_t bytes;         /* of calls that are being received or answered */
+    int64_t staged_bytes; /* of bundles, on disk */
+    struct lock pool;     /* held around work on the thread pool, which commits and other users need too */
+    uint64_t round;       /* of the loop, in which they last had a call started */
+    double since;         /* when that round's first one started */
     LIST_ENTRY(caller) entry;
 };
 

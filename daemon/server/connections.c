@@ -14,6 +14,7 @@ enum { LOOKUP_MESSAGE_LIMIT = 1 << 20 /* for those who may not submit */ };
 struct connection {
     struct link link; /* first, so that the link's wait finds the connection */
     struct peer peer;
+    struct staging staging;
     size_t parsed_bytes, charged_bytes; /* for the call under way */
     const json_t *uncharged;            /* the reply being sent, until its client first stalls */
     struct error refusal;               /* why the link failed, where the link cannot know */
@@ -102,7 +103,8 @@ static bool serve_call(struct connection *connection, double deadline, struct er
                         json_object_get(request.json, "parameters"),
                         &request.attached,
                         json_get_bool(request.json, "upgrade") ? &attached : NULL,
-                        json_get_bool(request.json, "more") && !oneway};
+                        json_get_bool(request.json, "more") && !oneway,
+                        &connection->staging};
     AUTO_JSON *reply = methods_answer(json_get_text(request.json, "method"), &call);
     return oneway || send_reply(&connection->link, TAKE(reply), &attached, err);
 }
@@ -128,6 +130,7 @@ static void serve(void *argument)
         caller_charge(connection->peer.caller, &connection->charged_bytes, 0, &err);
         deadline = clock_now() + IDLE_CONNECTION_SECONDS;
     }
+    staging_clear(&connection->staging);
     LIST_REMOVE(connection, entry);
     caller_leave(connection->peer.caller);
     last_closed = clock_now();

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/wire/link.h"
-#include "daemon/server/callers.h"
+#include "daemon/server/staging.h"
 
 struct peer {
     int64_t uid;
@@ -18,6 +18,7 @@ struct call {
     const struct buf *attached;
     struct buf *reply_attached; /* NULL unless the caller takes attachments */
     bool more;                  /* it takes several replies */
+    struct staging *staging;    /* the connection's */
 };
 
 /* Takes the descriptor, and serves or refuses its caller. */

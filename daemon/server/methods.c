@@ -78,6 +78,8 @@ static const struct {
     {"Forget", method_forget, ANYONE},
     {"Submit", method_submit, SUBMITTERS},
     {"Upload", method_upload, SUBMITTERS},
+    {"Stage", method_stage, SUBMITTERS},
+    {"ImportStaged", method_import_staged, SUBMITTERS},
     {"Import", method_import, SUBMITTERS},
     {"Variants", method_variants, ANYONE},
     {"Report", method_report, ANYONE},

@@ -9,7 +9,8 @@ json_t *methods_answer(const char *name, const struct call *call);
 /* Each returns the reply's parameters. */
 typedef json_t *method(const struct call *call, struct error *err);
 
-method method_submit, method_upload, method_watch, method_cancel, method_jobs, method_import;
+method method_submit, method_upload, method_watch, method_cancel, method_jobs;
+method method_stage, method_import_staged, method_import;
 method method_continue, method_report;
 method method_status, method_devices, method_pause, method_resume, method_stop;
 method method_forget, method_publish, method_backup, method_collect;

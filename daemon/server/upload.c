@@ -2,7 +2,6 @@
 #include "common/base/file.h"
 #include "common/base/hash.h"
 #include "daemon/runtime/folders.h"
-#include "daemon/runtime/settings.h"
 #include "daemon/server/methods.h"
 
 #include <fcntl.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 struct chunk {
+    int64_t owner;
     const char *hash, *path;
     json_int_t offset, size;
     const struct buf *bytes;
@@ -30,18 +30,13 @@ static bool finish(const struct chunk *chunk, const char *draft, int fd, struct 
     return rename(draft, chunk->path) == 0 || FAIL_ERRNO(err, chunk->path);
 }
 
-static bool check_room(const struct chunk *chunk, const char *folder, int fd, struct error *err)
+static bool check_room(const struct chunk *chunk, int fd, struct error *err)
 {
     struct stat draft;
     /* With gaps, a few bytes could have the daemon hash a huge file. */
     if (fstat(fd, &draft) < 0 || chunk->offset > draft.st_size)
         return FAIL(err, ERR_USAGE, "a data file's chunks must come in order: submit the job again");
-    double bytes = (double)folders_size(folder) + (double)MAX(chunk->size - draft.st_size, 0);
-    return bytes <= settings.max_data * (1 << 20) ||
-           FAIL(err, ERR_LIMIT,
-                "your data files would pass this daemon's limit of %.0f MiB (max-data): `hone forget` "
-                "the results that you no longer need, and ask the administrator to run `hone gc`",
-                settings.max_data);
+    return folders_check_data_room(chunk->owner, MAX(chunk->size - draft.st_size, 0), err);
 }
 
 static bool write_chunk(const struct chunk *chunk, struct error *err)
@@ -54,7 +49,7 @@ static bool write_chunk(const struct chunk *chunk, struct error *err)
         return false;
     AUTO_FD fd = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     bool ok =
-        (fd >= 0 || FAIL_ERRNO(err, draft)) && check_room(chunk, folder, fd, err) &&
+        (fd >= 0 || FAIL_ERRNO(err, draft)) && check_room(chunk, fd, err) &&
         ((lseek(fd, chunk->offset, SEEK_SET) >= 0 && fd_write(fd, chunk->bytes->data, chunk->bytes->size)) ||
          FAIL_ERRNO(err, draft)) &&
         (chunk->offset + (json_int_t)chunk->bytes->size < chunk->size || finish(chunk, draft, fd, err));
@@ -71,17 +66,15 @@ static void write_now(void *argument)
 
 static bool upload(const struct call *call, struct error *err)
 {
-    struct chunk chunk = {.bytes = call->attached, .err = err};
+    struct chunk chunk = {call->peer->uid, .bytes = call->attached, .err = err};
     if (!call_read(call, err, "{s:s, s:I, s:I}", "hash", &chunk.hash, "offset", &chunk.offset, "size",
                    &chunk.size))
         return false;
     if (!hash_is_valid(chunk.hash) || chunk.offset < 0 || chunk.offset > chunk.size ||
         (json_int_t)chunk.bytes->size > chunk.size - chunk.offset)
         return FAIL(err, ERR_USAGE, "a chunk needs a hash, and must lie within the file's size");
-    if ((double)chunk.size > settings.max_buffers * (1 << 20))
-        return FAIL(err, ERR_LIMIT,
-                    "a data file is larger than this daemon's limit of %.0f MiB (max-buffers)",
-                    settings.max_buffers);
+    if (!folders_check_data_size(chunk.size, err))
+        return false;
     AUTO(free) char *path = folders_data_path(call->peer->uid, chunk.hash);
     chunk.path = path;
     /* The lock also keeps a draft from being cut short while it is mapped. */

@@ -18,6 +18,7 @@ import pytest
 import varlink
 from browser import Browser
 from harness import ROOT, spin_job
+from large_bundle import read_bundle, write_large
 
 HOSTILE = '=1+1,"</script><!--<img src=x onerror=alert(1)>\x1b[2J\u009b'
 HEADER = """float idle(int rounds)
@@ -313,3 +314,25 @@ def test_twenty_thousand_trials_are_shown_sorted_and_shipped(copy, browser):
     copy.run("export", "--trials", "--output", "all.hone")
     copy.run("forget", "--all")
     assert copy.json("import", "all.hone")["trials"] == 20000
+
+
+def test_a_report_lists_every_result_and_charts_the_latest(copy, browser):
+    copy.run("export", "--output", "seed.hone")
+    seed = read_bundle(copy.folder / "seed.hone")
+    copy.run("forget", "--all")
+    copy.run("import", write_large(copy.folder / "large.hone", seed, results=1010))
+    first, *_, last = copy.json("list")["results"]
+    assert "the latest 1000 results only" in copy.run("report", "--output", "many.html").stderr
+    browser.open(copy.folder / "many.html", str(first["id"]))
+    assert browser.texts("#devices .pager")[0].startswith("1–100 of 1,010")
+    assert browser.texts("#unexplained code") == [f"hone report {first['id']}"]
+    ((name, size),) = last["problem"].items()
+    find = "document.querySelector('#devices input')"
+    browser.evaluate(f"{find}.value = '{name}={size}'; {find}.dispatchEvent(new Event('input'))")
+    assert browser.texts("#devices tbody td:nth-child(2)") == [f"{name}={size}"]
+    browser.evaluate(
+        "new Promise((done) => { addEventListener('hashchange', () => done());"
+        " document.querySelector('#devices tbody tr').click(); })"
+    )
+    assert browser.texts("#changes") and browser.texts("#source")
+    assert_page_is_quiet(browser)

@@ -2,7 +2,6 @@
 #include "client/cli/fleet/export.h"
 #include "client/cli/output.h"
 #include "client/cli/phrases.h"
-#include "client/cli/results/analysis.h"
 #include "client/cli/terminal.h"
 
 #include <time.h>
@@ -44,31 +43,81 @@ static void add_energy(json_t *row, const json_t *trial)
     json_object_set_new(row, "objectives", JSON("[s]", "energy"));
 }
 
-static void add_rows(json_t *rows, const json_t *study)
+struct t4 {
+    struct invocation *invocation;
+    struct output output;
+    size_t study_count;
+    json_int_t row_count;
+    const json_t *study; /* under way */
+    json_t *failures;    /* the invalidity of each of its codes that failed; NULL until it is needed */
+};
+
+static bool has_failed_itself(const json_t *trial)
 {
-    const json_t *trials = json_object_get(study, "trials");
-    AUTO_JSON *originals = analyse_originals(study);
-    for (size_t i = 0; i < json_array_size(trials); i++) {
-        json_t *row = make_row(study, json_array_get(trials, i), invalidity_of(json_array_get(originals, i)));
-        if (result_is_for_energy(study))
-            add_energy(row, json_array_get(trials, i));
-        json_array_append_new(rows, row);
-    }
+    return !(json_get_number(trial, "ms") > 0) && !str_eq(json_get_text(trial, "outcome"), "duplicate");
 }
 
-json_t *export_t4(const json_t *studies, const char *path, struct error *err)
+static bool note_failure(void *failures, json_t *trial, struct error *err)
 {
-    json_t *rows = json_array();
-    AUTO_JSON *t4 = JSON("{s:s, s:{s:s}, s:o}", "schema_version", "1.0.0", "metadata", "timeunit",
-                         "milliseconds", "results", rows);
-    for (size_t i = 0; i < json_array_size(studies); i++)
-        add_rows(rows, json_array_get(studies, i));
-    if (json_array_size(studies) > 1)
+    (void)err;
+    if (json_get_text(trial, "code") && has_failed_itself(trial))
+        json_object_set_new(failures, json_get_text(trial, "code"), json_string(invalidity_of(trial)));
+    return true;
+}
+
+static bool write_row(void *context, json_t *trial, struct error *err)
+{
+    struct t4 *t4 = context;
+    const char *invalidity = invalidity_of(trial), *code = json_get_text(trial, "code");
+    /* A duplicate failed as the trial did that ran its code. */
+    if (code && !str_eq(invalidity, "correct") && !has_failed_itself(trial)) {
+        if (!t4->failures) {
+            t4->failures = json_object();
+            if (!stored_each_trial(t4->invocation, t4->study, SIZE_MAX, note_failure, t4->failures, err))
+                return false;
+        }
+        if (json_get_text(t4->failures, code))
+            invalidity = json_get_text(t4->failures, code);
+    }
+    AUTO_JSON *row = make_row(t4->study, trial, invalidity);
+    if (result_is_for_energy(t4->study))
+        add_energy(row, trial);
+    AUTO(free) char *text = json_compact(row);
+    fprintf(t4->output.stream, "%s%s", t4->row_count++ ? "," : "", text);
+    return output_check(&t4->output, err);
+}
+
+static bool write_rows(void *context, json_t *study, struct error *err)
+{
+    struct t4 *t4 = context;
+    t4->study = study;
+    t4->study_count++;
+    bool ok = stored_each_trial(t4->invocation, study, SIZE_MAX, write_row, t4, err);
+    json_decref(TAKE(t4->failures));
+    return ok;
+}
+
+static bool write_t4(struct t4 *t4, const char *word, struct error *err)
+{
+    fputs("{\"schema_version\":\"1.0.0\",\"metadata\":{\"timeunit\":\"milliseconds\"},\"results\":[",
+          t4->output.stream);
+    if (!stored_each_study(t4->invocation, word, write_rows, t4, err))
+        return false;
+    fputs("]}\n", t4->output.stream);
+    return output_commit(&t4->output, err);
+}
+
+json_t *export_t4(struct invocation *invocation, const char *word, const char *path, struct error *err)
+{
+    struct t4 t4 = {invocation};
+    bool ok = output_open(&t4.output, path, err) && write_t4(&t4, word, err);
+    output_clear(&t4.output);
+    if (!ok)
+        return NULL;
+    if (t4.study_count > 1)
         say(stderr,
             "hone: note: these trials are of %zu kernels, problems or devices, and other tuners expect one: "
             "give an ID from `hone list`\n",
-            json_array_size(studies));
-    if (!output_write_json(path, t4, err))
-        return NULL;
-    return JSON("{s:o, s:I}", "output", json_from_text(path), "trials", (json_int_t)json_array_size(rows));
+            t4.study_count);
+    return JSON("{s:o, s:I}", "output", json_from_text(path), "trials", t4.row_count);
 }

@@ -128,11 +128,10 @@ static json_t *write_bundle(const struct shard *shard, struct error *err)
     struct invocation reader = {.options = options};
     client_init(&reader.client);
     reader.client.places = shard->places;
-    AUTO_JSON *studies = stored_studies(&reader, NULL, err);
-    json_t *written = !studies ? NULL
-                      : json_array_size(studies)
-                          ? export_bundle(&reader, studies, EXPORT_TRIALS | EXPORT_DATA, shard->output, err)
-                          : json_null();
+    AUTO_JSON *page = cli_call(&reader, "Studies", json_object(), false, err);
+    json_t *written = page ? json_null() : NULL;
+    if (json_array_size(json_object_get(page, "studies")))
+        written = export_bundle(&reader, NULL, EXPORT_TRIALS | EXPORT_DATA, shard->output, err);
     client_close(&reader.client);
     return written;
 }

@@ -196,7 +196,8 @@ json_t *analyse_knobs(const json_t *study)
     return json_array_sorted(list, weightier_first);
 }
 
-json_t *analyse_originals(const json_t *study)
+/* For each trial, the one that tells how it went: itself, or for a duplicate the trial that ran its code. */
+static json_t *analyse_originals(const json_t *study)
 {
     const json_t *trials = json_object_get(study, "trials");
     AUTO_JSON *by_code = json_object();

@@ -15,8 +15,5 @@ json_t *analyse_knobs(const json_t *study);
  * first. */
 json_t *analyse_failures(const json_t *study);
 
-/* For each trial, the one that tells how it went: itself, or for a duplicate the trial that ran its code. */
-json_t *analyse_originals(const json_t *study);
-
 /* Outcome to count. */
 json_t *analyse_outcomes(const json_t *study);

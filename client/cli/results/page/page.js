@@ -1,12 +1,26 @@
 // The page: results by device, and below them the one that the address names, as in report.html#3.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const KNOB_CHARTS = 12;
+const KNOB_CHARTS = 12, LIST_ROWS = 100;
+const explained = new Map(data.results.map((result) => [result.id, result]));
+const sources = new Map(data.results.filter((result) => result.files).map((result) => [result.key, result.files]));
+const listed = listedResults();
+let chosenId;
 const BITS = {
   identical: "The output's bits are identical to the baseline's.",
   spread: "The output's bits match as closely as the baseline's own reruns do.",
   tolerance: "The output's bits differ from the baseline's, within the job's tolerance.",
 };
+
+// Every result, by kernel, device and driver. Only those in `explained` have more than the list's columns.
+function listedResults() {
+  const byName = new Intl.Collator("en", { numeric: true }).compare;
+  const ranks = new Map([...data.texts].sort(byName).map((text, rank) => [text, rank]));
+  const order = (a, b, key) => ranks.get(a[key]) - ranks.get(b[key]);
+  const unpack = (row) => Object.fromEntries(row.map((value, i) => [data.columns[i], Array.isArray(value) ? data.texts[value[0]] : value]));
+  return data.listed.map((row) => explained.get(row[0]) ?? unpack(row))
+    .sort((a, b) => order(a, b, "kernel") || order(a, b, "device") || order(a, b, "driver") || a.id - b.id);
+}
 
 // A result with its trials unpacked. Each job's clock starts where the one before it stopped.
 function viewOf(result) {
@@ -34,14 +48,23 @@ function marks(result) {
 function deviceCard(results) {
   const top = most(results.map((result) => result.speedup));
   const headings = ["kernel", "problem", "baseline", "best", "speedup", "", "trials"];
+  const body = html("tbody"), pager = html("span", { class: "pager" });
+  const drawRow = (result) =>
+    html("tr", { "data-id": result.id, class: result.id === chosenId && "chosen", onclick: () => (location.hash = result.id) },
+      html("td", {}, html("a", { href: `#${result.id}` }, result.kernel), marks(result)),
+      [showPairs(result.problem), showMs(result.baseline_ms), showMs(result.best_ms), html("b", {}, showFactor(result.speedup)),
+        bar(result.speedup / top), result.rows?.length.toLocaleString("en") ?? "–"].map((cell) => html("td", {}, cell)));
+  const show = (rows) => paginate(pager, rows, LIST_ROWS, (shown) => body.replaceChildren(...shown.map(drawRow)));
+  const find = (event) => {
+    const words = event.target.value.split(/\s+/);
+    show(results.filter((result) => words.every((word) => `${result.kernel} ${showPairs(result.problem)}`.includes(word))));
+  };
+  show(results);
   return card(null, [results[0].device, html("small", {}, ` driver ${results[0].driver}`)], null,
+    results.length > LIST_ROWS && html("div", { class: "controls" },
+      html("input", { type: "search", placeholder: "kernel or problem", "aria-label": "Find", oninput: find }), pager),
     html("div", { class: "scroll results" }, html("table", { class: "rows" },
-      html("thead", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading)))),
-      html("tbody", {}, results.map((result) =>
-        html("tr", { "data-id": result.id, onclick: () => (location.hash = result.id) },
-          html("td", {}, html("a", { href: `#${result.id}` }, result.kernel), marks(result)),
-          [showPairs(result.problem), showMs(result.baseline_ms), showMs(result.best_ms), html("b", {}, showFactor(result.speedup)),
-            bar(result.speedup / top), result.rows.length.toLocaleString("en")].map((cell) => html("td", {}, cell))))))));
+      html("thead", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading)))), body)));
 }
 
 function figures(view) {
@@ -115,16 +138,21 @@ function failuresCard(view) {
 
 function sourceCard(view) {
   // A name that ends in "/.." only records where a symbolic link leads.
-  const files = Object.entries(data.sources[view.key] ?? {}).filter(([name]) => !name.endsWith("/.."));
+  const files = Object.entries(sources.get(view.key) ?? {}).filter(([name]) => !name.endsWith("/.."));
   return files.length > 0 && card("source", "Source", "The loops that were tuned are marked.",
     files.map(([name, text]) => sourceListing(view, name, text, files.length === 1)),
     view.diff && html("details", { open: true }, html("summary", {}, "The winner's edits"), diffListing(view.diff)));
 }
 
 function resultSection(result) {
+  const heading = html("h2", {}, result.kernel, marks(result), html("small", {}, ` ${showPairs(result.problem)} on ${result.device}, driver ${result.driver}`));
+  if (!explained.has(result.id))
+    return [heading, card("unexplained", "Not charted here",
+      [`This page has charts for the latest ${showCount(explained.size, "result")}. For this one, run `, html("code", {}, `hone report ${result.id}`)])];
   const view = viewOf(result), timed = view.sound.length > 0;
   return [
-    html("h2", {}, view.kernel, marks(view), html("small", {}, ` ${showPairs(view.problem)} on ${view.device}, driver ${view.driver}`)),
+    heading,
+    view.has_more_trials && html("p", { class: "hint" }, `Only the first ${showCount(view.trials.length, "trial")} are counted and drawn.`),
     figures(view),
     html("div", { class: "pair" }, changesCard(view),
       timed && card("progress", "Best so far", "Each dot is a trial, at the time that it ended.", progressChart(view))),
@@ -139,15 +167,19 @@ function resultSection(result) {
 
 function drawPage() {
   const byTarget = new Map(), detail = html("div", { id: "result" });
-  for (const result of data.results) byTarget.set(result.target, [...(byTarget.get(result.target) ?? []), result]);
+  for (const result of listed) {
+    if (!byTarget.has(result.target)) byTarget.set(result.target, []);
+    byTarget.get(result.target).push(result);
+  }
   const written = new Date(1000 * data.written_at).toISOString().slice(0, 10);
   document.body.append(html("main", {},
     html("header", {}, html("h1", {}, "hone", html("small", {}, " tuning report")),
-      html("small", {}, `${showCount(data.results.length, "result")} on ${showCount(byTarget.size, "target")} · ${written} · hone ${data.version}`)),
+      html("small", {}, `${showCount(listed.length, "result")} on ${showCount(byTarget.size, "target")} · ${written} · hone ${data.version}`)),
     html("div", { id: "devices" }, [...byTarget.values()].map(deviceCard)),
-    data.results.length ? detail : card(null, "No results", "`hone tune JOB` makes one.")));
+    listed.length ? detail : card(null, "No results", "`hone tune JOB` makes one.")));
   const select = () => {
-    const result = data.results.find(({ id }) => `#${id}` === location.hash) ?? data.results[0];
+    const result = listed.find(({ id }) => `#${id}` === location.hash) ?? listed.find(({ id }) => explained.has(id));
+    chosenId = result?.id;
     for (const row of document.querySelectorAll("[data-id]")) row.classList.toggle("chosen", row.dataset.id === String(result.id));
     detail.replaceChildren(html("div", {}, result && resultSection(result)));
   };

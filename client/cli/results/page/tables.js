@@ -9,6 +9,16 @@ function compareCells(a, b, direction) {
   return direction * ((a > b) - (a < b));
 }
 
+// Draws one page of the rows, and fills `pager` with the buttons that turn it.
+function paginate(pager, rows, size, draw, page = 0) {
+  const first = page * size, shown = rows.slice(first, first + size);
+  const step = (label, to) =>
+    html("button", { disabled: to < 0 || to * size >= rows.length, onclick: () => paginate(pager, rows, size, draw, to) }, label);
+  draw(shown);
+  pager.replaceChildren(`${Math.min(first + 1, rows.length)}–${first + shown.length} of ${rows.length.toLocaleString("en")}`,
+    step("Previous", page - 1), step("Next", page + 1));
+}
+
 function trialTable(view) {
   const columns = [
     { name: "#", of: (trial) => trial.number },
@@ -22,7 +32,6 @@ function trialTable(view) {
   ];
   const state = { column: columns[view.metered.length ? 4 : 2], direction: 1, outcome: "", page: 0 };
   const table = html("table", { class: "rows" }), pager = html("span", { class: "pager" });
-  let rows;
 
   function drawRow(trial) {
     const log = view.logs[trial.log];
@@ -40,20 +49,15 @@ function trialTable(view) {
       html("button", { onclick: () => update({ column, direction: sorted ? -state.direction : 1 }) }, column.name));
   }
 
-  function turnTo(page) {
-    const first = page * PAGE_ROWS, shown = rows.slice(first, first + PAGE_ROWS);
-    const step = (label, to) =>
-      html("button", { disabled: to < 0 || to * PAGE_ROWS >= rows.length, onclick: () => turnTo(to) }, label);
+  function drawRows(shown) {
     table.replaceChildren(html("thead", {}, html("tr", {}, columns.map(drawHeading))), html("tbody", {}, shown.map(drawRow)));
-    pager.replaceChildren(`${first + 1}–${first + shown.length} of ${rows.length.toLocaleString("en")}`,
-      step("Previous", page - 1), step("Next", page + 1));
   }
 
   function update(change) {
     const { column, direction, outcome } = Object.assign(state, change);
-    rows = view.trials.filter((trial) => !outcome || trial.outcome === outcome);
+    const rows = view.trials.filter((trial) => !outcome || trial.outcome === outcome);
     rows.sort((a, b) => compareCells(column.of(a), column.of(b), direction));
-    turnTo(0);
+    paginate(pager, rows, PAGE_ROWS, drawRows);
   }
 
   update({});
