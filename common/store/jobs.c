@@ -2,6 +2,8 @@
 
 #include "common/store/sql.h"
 
+enum { MOST_OUTDATED = 10000 };
+
 void stored_job_clear(struct stored_job *job)
 {
     json_decref(job->row);
@@ -102,7 +104,7 @@ json_t *store_outdated_jobs(struct store *store, const struct target *target, co
 {
     return sql_objects(
         store, err,
-        "SELECT r.job_id AS id, r.problem AS 'problem:json', v.config AS 'config:json', max(r.id)"
+        "WITH outdated AS (SELECT r.job_id AS id, r.problem, v.config, max(r.id) AS result"
         " FROM target t CROSS JOIN result r ON r.target_id = t.id"
         " JOIN variant v ON v.result_id = r.id AND v.rank = 0"
         " WHERE t.vendor = ?1 AND t.compute_units = ?3 AND r.job_id IS NOT NULL"
@@ -111,9 +113,13 @@ json_t *store_outdated_jobs(struct store *store, const struct target *target, co
         " AND NOT EXISTS (SELECT 1 FROM result n WHERE n.key = r.key AND n.owner = r.owner"
         "  AND n.target_id = (SELECT id FROM target WHERE hash = ?5) AND n.problem = r.problem"
         "  AND n.objective = r.objective)"
-        " GROUP BY r.key, r.owner, r.problem, r.reads_parameters, r.objective ORDER BY 1",
-        "ssijsss", target->vendor, target->name, (int64_t)target->limits[LIMIT_COMPUTE_UNITS], present,
-        target->hash.hex, target->driver_version, target->platform_version);
+        " GROUP BY r.key, r.owner, r.problem, r.reads_parameters, r.objective),"
+        " aged AS (SELECT *, row_number() OVER (PARTITION BY id ORDER BY result DESC) AS age FROM outdated),"
+        " latest AS (SELECT * FROM aged WHERE age <= ?8 ORDER BY result DESC LIMIT ?9)"
+        " SELECT id, problem AS 'problem:json', config AS 'config:json' FROM latest ORDER BY id, problem",
+        "ssijsssii", target->vendor, target->name, (int64_t)target->limits[LIMIT_COMPUTE_UNITS], present,
+        target->hash.hex, target->driver_version, target->platform_version, (int64_t)JOB_MAX_PROBLEMS,
+        (int64_t)MOST_OUTDATED);
 }
 
 bool store_add_task(struct store *store, int64_t job_id, int64_t study_id, const json_t *summary,

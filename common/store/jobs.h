@@ -40,7 +40,8 @@ json_t *store_queued_jobs(struct store *store, struct error *err);
 /* [{"id", "problem", "config"}], ordered by job: the results that this target's device has only under other
  * drivers. `present` lists the hashes of the targets on this host, whose results are not outdated. An update
  * may rename a device, so one that this host tuned on and no longer has counts too, if its vendor and compute
- * units are the same. */
+ * units are the same. Only the latest are given: as many of a job as one job may have problems, and a bounded
+ * number in all. */
 json_t *store_outdated_jobs(struct store *store, const struct target *target, const json_t *present,
                             struct error *err);
 

@@ -25,6 +25,28 @@ struct store *db_reader(void)
     return reader;
 }
 
+struct reading {
+    long_read *read;
+    void *context;
+    struct error *err;
+    json_t *answer;
+};
+
+static void read_now(void *argument)
+{
+    struct reading *reading = argument;
+    AUTO(free) char *path = places_database(&settings.places);
+    AUTO(store_close) struct store *store = store_open_reader(path, 5, reading->err);
+    reading->answer = store ? reading->read(store, reading->context, reading->err) : NULL;
+}
+
+json_t *db_read_at_length(long_read *read, void *context, struct error *err)
+{
+    struct reading reading = {read, context, err};
+    fiber_offload(read_now, &reading);
+    return reading.answer;
+}
+
 struct store *db_writer(void)
 {
     return writer;

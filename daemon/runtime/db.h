@@ -8,6 +8,9 @@ bool db_start(struct error *err);
 void db_stop(void);
 
 struct store *db_reader(void);
+/* For a read whose time grows with the database: runs it on the thread pool, with a connection of its own. */
+typedef json_t *long_read(struct store *store, void *context, struct error *err);
+json_t *db_read_at_length(long_read *read, void *context, struct error *err);
 
 /* Whether `work`, an expression that writes to db_writer(), succeeded and is on disk. It is one transaction:
  *     return DB_WRITE(store_put_trial(db_writer(), &row, err), err); */

@@ -51,9 +51,20 @@ static void queue_again(int64_t id, const struct target *target, json_t *problem
                  err.message);
 }
 
+struct renewal {
+    const struct target *target;
+    const json_t *present;
+};
+
+static json_t *read_outdated(struct store *store, void *context, struct error *err)
+{
+    const struct renewal *renewal = context;
+    return store_outdated_jobs(store, renewal->target, renewal->present, err);
+}
+
 static bool renew_target(const struct target *target, const json_t *present, struct error *err)
 {
-    AUTO_JSON *rows = store_outdated_jobs(db_reader(), target, present, err);
+    AUTO_JSON *rows = db_read_at_length(read_outdated, &(struct renewal){target, present}, err);
     for (size_t i = 0; i < json_array_size(rows) && !watch.stopped;) {
         int64_t id = json_get_int(json_array_get(rows, i), "id");
         AUTO_JSON *problems = json_array(), *configs = json_array();

@@ -71,9 +71,15 @@ static bool note_obstacle(const json_t *row, const struct error *obstacle, struc
     return DB_WRITE(store_set_obstacle(db_writer(), json_object_get(row, "results"), obstacle, err), err);
 }
 
+static json_t *read_unexamined(struct store *store, void *context, struct error *err)
+{
+    (void)context;
+    return store_unexamined(store, err);
+}
+
 static bool examine_all(struct hash *seen, struct error *err)
 {
-    AUTO_JSON *rows = store_unexamined(db_reader(), err);
+    AUTO_JSON *rows = db_read_at_length(read_unexamined, NULL, err);
     const struct devices *listed = json_array_size(rows) ? devices_get(DEVICE_LIST_SECONDS, err) : NULL;
     *seen = devices_identity();
     if (!listed)

@@ -214,3 +214,12 @@ def test_the_released_method_takes_bundles_in_one_message(bundle, hone):
         for call in {"method": "Stage", "attached": b"{"}, {"method": "ImportStaged", "more": True}:
             with pytest.raises(Refused, match="BadRequest"):
                 client.call(**call)
+
+
+def test_many_results_of_another_driver_have_the_latest_tuned_again(bundle, hone):
+    hone.start()
+    hone.run("pause")
+    hone.run("import", bundle, write_large(hone.folder / "old.hone", read_bundle(bundle), results=300, driver="0.1"))
+    query = "SELECT json_extract(settings, '$.problems') FROM job WHERE state = 'queued'"
+    problems = json.loads(until(lambda: hone.sql(query))[0][0])
+    assert sorted(problem["n"] for problem in problems) == [256 + 64 * i for i in range(44, 300)]
