@@ -11,8 +11,8 @@
 
 enum { APPLICATION_ID = 0x686f6e65 /* "hone" */, WRITER_PATIENCE_MS = 3000 };
 
-#define WRITER_CACHE "PRAGMA cache_size = -2048;"
-#define BULK_CACHE "PRAGMA cache_size = -49152;"
+#define USUAL_MEMORY "PRAGMA cache_size = -2048; PRAGMA temp_store = DEFAULT;"
+#define BULK_MEMORY "PRAGMA cache_size = -49152; PRAGMA temp_store = MEMORY;"
 
 enum { RELEASED_SCHEMA = 1 }; /* of hone 0.1 */
 
@@ -110,7 +110,7 @@ struct store *store_open_writer(const char *path, struct error *err)
      * pages, and so grow with them. FULL, since a trial's start must be on disk before it can take the
      * machine down. */
     bool ready = sql_script(store,
-                            "PRAGMA page_size = 16384;" WRITER_CACHE
+                            "PRAGMA page_size = 16384;" USUAL_MEMORY
                             "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256;"
                             "PRAGMA journal_size_limit = 8388608; PRAGMA synchronous = FULL",
                             err) &&
@@ -175,7 +175,7 @@ void store_rollback(struct store *store)
 
 void store_expect_bulk(struct store *store, bool is_bulk)
 {
-    sqlite3_exec(store->db, is_bulk ? BULK_CACHE : WRITER_CACHE, NULL, NULL, NULL);
+    sqlite3_exec(store->db, is_bulk ? BULK_MEMORY : USUAL_MEMORY, NULL, NULL, NULL);
 }
 
 char *store_data_path(const char *folder, int64_t owner, const char *hash)

@@ -21,7 +21,8 @@ DEFINE_AUTO(struct store *, store_close)
 bool store_begin(struct store *store, struct error *err);
 bool store_commit(struct store *store, struct error *err);
 void store_rollback(struct store *store);
-/* While set, a writer takes tens of MiB more, so that a transaction of many rows does not thrash. */
+/* While set, a writer takes tens of MiB more, so that a transaction of many small statements neither thrashes
+ * nor journals each in a file. Set it between transactions. */
 void store_expect_bulk(struct store *store, bool is_bulk);
 
 /* Where a job's data file is kept, in the database's folder. The caller frees. */

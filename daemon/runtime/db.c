@@ -5,6 +5,7 @@
 
 static struct store *reader, *writer;
 static struct lock writing;
+static bool is_bulk;
 
 bool db_start(struct error *err)
 {
@@ -71,13 +72,34 @@ static bool off_the_loop(bool (*run)(struct store *, struct error *), struct err
     return step.ok;
 }
 
-bool db_begin(struct error *err)
+static void end_turn(void)
+{
+    if (is_bulk)
+        store_expect_bulk(writer, false);
+    is_bulk = false;
+    lock_give(&writing);
+}
+
+static bool begin(bool bulk, struct error *err)
 {
     lock_take(&writing);
+    is_bulk = bulk;
+    if (is_bulk)
+        store_expect_bulk(writer, true);
     if (off_the_loop(store_begin, err))
         return true;
-    lock_give(&writing);
+    end_turn();
     return false;
+}
+
+bool db_begin(struct error *err)
+{
+    return begin(false, err);
+}
+
+bool db_begin_bulk(struct error *err)
+{
+    return begin(true, err);
 }
 
 bool db_end(bool ok, struct error *err)
@@ -86,6 +108,6 @@ bool db_end(bool ok, struct error *err)
         ok = off_the_loop(store_commit, err);
     else
         store_rollback(writer);
-    lock_give(&writing);
+    end_turn();
     return ok;
 }

@@ -112,10 +112,7 @@ static bool merge_bundle(struct import *import, struct json_file *file, struct b
 static bool merge(struct import *import, struct error *err)
 {
     struct merging *merging = &import->merging;
-    store_expect_bulk(merging->store, true);
-    bool merged = for_each_bundle(import, merge_bundle, err);
-    store_expect_bulk(merging->store, false);
-    return merged && rewind_stream(import, merging->results, err) &&
+    return for_each_bundle(import, merge_bundle, err) && rewind_stream(import, merging->results, err) &&
            rewind_stream(import, merging->disputes, err) && merging_check_client(merging, err) &&
            folders_adopt_data(merging->owner, import->data_folder, err);
 }
@@ -210,7 +207,7 @@ static bool carry_out(struct import *import, struct error *err)
     lock_take(&importing);
     bool ok = (!stop_requested || FAIL(err, ERR_FAILED, "the daemon is stopping")) &&
               off_the_loop(verify, import, err) &&
-              (json_array_size(import->missing) || DB_WRITE(off_the_loop(merge, import, err), err));
+              (json_array_size(import->missing) || DB_WRITE_BULK(off_the_loop(merge, import, err), err));
     lock_give(&importing);
     if (!ok || json_array_size(import->missing))
         return ok;
