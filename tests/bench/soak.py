@@ -1,4 +1,4 @@
-"""What the daemon keeps through kills, garbage and many jobs. docs/service.md has the method and the figures."""
+"""What the daemon keeps through kills, garbage and many jobs."""
 
 import argparse
 import random

@@ -158,6 +158,12 @@ def test_the_man_pages_cover_every_command_option_and_function(hone, prefix):
     assert functions and not [name for name in functions if name not in manual]
 
 
+def test_the_config_file_shows_the_defaults_of_the_help(hone):
+    defaults = dict(re.findall(r"^  --(\S+) .*\((\d+)\)$", hone.run("--help", program="honed").stdout, re.M))
+    shown = dict(re.findall(r"^#(\S+) = (\S+)$", (ROOT / "packaging/honed.conf").read_text(), re.M))
+    assert defaults and defaults.items() <= shown.items()
+
+
 @pytest.mark.parametrize(
     ("line", "offered"),
     [("tu", "tune"), ("--json pau", "pause"), ("tune --bu", "--budget"), ("help gc", "gc"), ("run -- app --j", "")],
