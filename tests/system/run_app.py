@@ -7,8 +7,9 @@ import pyopencl as cl
 
 context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
 queue = cl.CommandQueue(context)
+ALWAYS_IDLE = "{ volatile int idle = 0; again: if (++idle < 20000) goto again; }"
 # It idles unless `n` is compiled in, so that any variant with that constant wins whatever the noise.
-IDLE = "if (!__builtin_constant_p(n)) { volatile int idle = 0; again: if (++idle < 20000) goto again; }"
+IDLE = f"if (!__builtin_constant_p(n)) {ALWAYS_IDLE}"
 
 
 def build(source):
@@ -58,9 +59,9 @@ def crowd():
 
 
 def mixed():
-    """One kernel to tune, one that is light, and one whose output is never a number."""
+    """One kernel that stays heavy however it is tuned, one that is light, and one whose output is never a number."""
     program = build(f"""
-        __kernel void good(__global int *x, int n) {{ x[get_global_id(0)] += n; {IDLE} }}
+        __kernel void good(__global int *x, int n) {{ x[get_global_id(0)] += n; {ALWAYS_IDLE} }}
         __kernel void light(__global int *x) {{ x[get_global_id(0)]++; }}
         __kernel void bad(__global float *x, int n) {{ x[get_global_id(0)] = NAN; {IDLE} }}""")
     x = buffer(1024)

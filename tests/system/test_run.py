@@ -25,7 +25,7 @@ def test_a_kernel_becomes_one_job_of_launches_that_stand_for_its_time(shared):
     samples = [own | sample for sample in [own, *job["samples"]]]
     sizes = [sample["global"][0] for sample in samples]
     modes = {(job["args"][1] | sample["args"].get("mode", {}))["value"] for sample in samples}
-    assert modes == {111, 112} and max(sizes) >= 2 * min(sizes)
+    assert modes == {111, 112} and min(sizes) < 256 <= max(sizes)
     assert job["parameters"] == {"HONE_LOCAL_X": [8]}
     shared.run("check", path)
 
