@@ -54,12 +54,22 @@ class Host(Hone):
             os.setegid(group)
 
 
-@pytest.fixture(scope="module")
-def host():
+def run_host():
     with tempfile.TemporaryDirectory() as folder:
         instance = Host(folder)
         yield instance
         instance.close()
+
+
+@pytest.fixture(scope="module")
+def host():
+    yield from run_host()
+
+
+@pytest.fixture
+def own_host():
+    """For a test that changes whose results there are."""
+    yield from run_host()
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +126,10 @@ def test_no_query_tells_of_another_users_work(host, alices):
                 assert not any(secret in told for secret in ("WORK", "spin", "job.json", key)), (method, parameters)
 
 
-def test_a_published_result_is_everyones_and_no_longer_its_owners(host, alices):
-    copy = host.json("publish", alices[1])["id"]
+def test_a_published_result_is_everyones_and_no_longer_its_owners(own_host):
+    host = own_host
+    host.ask(ALICE, "tune", host.path)
+    copy = host.json("publish", host.ask(ALICE, "list")["results"][0]["id"])["id"]
     assert host.ask(ALICE, "forget", "--all", "--published", status=1)["error"] == "Denied"
     assert host.ask(ALICE, "forget", copy)["forgotten"] == 0
     assert host.ask(ALICE, "forget", "--all")["forgotten"] == 1
@@ -131,7 +143,9 @@ def test_a_published_result_is_everyones_and_no_longer_its_owners(host, alices):
     assert host.ask(STRANGER, "lookup", host.path)["match"] == "none"
 
 
-def test_users_take_turns_and_share_no_limit_trial_or_cache(host, alices):
+def test_users_take_turns_and_share_no_limit_trial_or_cache(own_host):
+    host = own_host
+    host.ask(ALICE, "tune", host.path, "--trials", 1)
     many = {"WORK": [40, 1, *range(100, 4000)]}
     pressing = {"urgent": True, "only": True, "seconds": 900, "configs": [{"WORK": n} for n in range(100, 356)]}
     with host.connect(ALICE) as alice, host.connect(BOB) as bob:
