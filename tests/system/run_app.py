@@ -61,13 +61,13 @@ def crowd():
 def mixed():
     """One kernel that stays heavy however it is tuned, one that is light, and one whose output is never a number."""
     program = build(f"""
-        __kernel void good(__global int *x, int n) {{ x[get_global_id(0)] += n; {ALWAYS_IDLE} }}
+        __kernel void good(__global int *x, int n, int m) {{ x[get_global_id(0)] += n * m; {ALWAYS_IDLE} }}
         __kernel void light(__global int *x) {{ x[get_global_id(0)]++; }}
         __kernel void bad(__global float *x, int n) {{ x[get_global_id(0)] = NAN; {IDLE} }}""")
     x = buffer(1024)
     launch(program, "light", 8, x)
     launch(program, "bad", 1024, buffer(1024, np.float32), 3)
-    launch(program, "good", 1024, x, 3)
+    launch(program, "good", 1024, x, 3, 5)
     show(x)
 
 

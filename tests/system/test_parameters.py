@@ -43,14 +43,14 @@ def test_a_baseline_moves_if_it_may_and_is_explained_if_not(hone):
     uneven = hone.job(SPIN, spin_job(parameters={"WORK": 1}, local=[24]), "uneven")
     done = hone.run("tune", "--json", clashes, uneven, moves, status=1)
     first, second, third = json.loads(done.stdout)["jobs"]
-    assert "clashes.cl:5 has its own use for the name idle" in first["message"]
+    assert "clashes.cl:4 has its own use for the name idle" in first["message"]
     assert "with WORK=1" in second["message"] and "24, which does not divide global[0], 256" in second["message"]
     assert third["results"][0]["config"] == {"WORK": 1} and "WORK=1 in place of 0" in done.stderr
     assert hone.json("lookup", moves)["match"] == "exact"
 
 
 def test_the_diff_applies_to_a_file_as_its_author_wrote_it(hone):
-    written = SPIN.strip().replace("int n)", "int n) // caf\xe9\f").replace("\n", "\r\n")
+    written = SPIN.strip().replace("int n) {", "int n) { // caf\xe9\f").replace("\n", "\r\n")
     hone.write("my kernel.json", json.dumps(spin_job(specialize=["n"], restructure=False, source="my kernel.cl")))
     path = hone.write("my kernel.cl", written.encode("latin-1"))
     hone.tune("my kernel.json", "--trials", 1)

@@ -12,11 +12,15 @@ def call(hone, method, **parameters):
     return reply.get("error") or reply["parameters"]
 
 
+def tune_in_part(hone):
+    job = hone.job(job=spin_job(parameters={"WORK": [40, 1, 2]}))
+    hone.tune(job, "--configs", hone.write("configs.json", '[{"WORK": 1}]'))
+    return hone.json("list")["results"][0]
+
+
 @pytest.fixture(scope="module")
 def result(shared):
-    job = shared.job(job=spin_job(parameters={"WORK": [40, 1, 2]}))
-    shared.tune(job, "--configs", shared.write("configs.json", '[{"WORK": 1}]'))
-    return shared.json("list")["results"][0]
+    return tune_in_part(shared)
 
 
 def raced(rank=0, speedup=2, bucket=20):
@@ -61,11 +65,12 @@ def test_a_bundle_carries_the_races_and_no_withdrawn_variant(shared, result, hon
     assert hone.json("export", "--output", path)["results"] == 0
 
 
-def test_a_search_goes_on_from_its_trials(shared, result):
-    assert call(shared, "Continue", result=result["id"] + 1) == "org.hone.NotFound"
-    assert call(shared, "Continue", result=result["id"], seconds=-1) == "org.hone.BadRequest"
-    job = call(shared, "Continue", result=result["id"], trials=5)["id"]
-    until(lambda: call(shared, "Watch", id=job)["state"] == "done", 240)
-    assert shared.sql("SELECT json_extract(config, '$.WORK') FROM trials WHERE job = ?", job).count((2,)) == 1
-    assert shared.sql("SELECT count(*) FROM study") == [(1,)]
-    assert [each["id"] > result["id"] for each in shared.json("list")["results"]] == [True]
+def test_a_search_goes_on_from_its_trials(hone):
+    result = tune_in_part(hone)
+    assert call(hone, "Continue", result=result["id"] + 1) == "org.hone.NotFound"
+    assert call(hone, "Continue", result=result["id"], seconds=-1) == "org.hone.BadRequest"
+    job = call(hone, "Continue", result=result["id"], trials=5)["id"]
+    until(lambda: call(hone, "Watch", id=job)["state"] == "done", 240)
+    assert hone.sql("SELECT json_extract(config, '$.WORK') FROM trials WHERE job = ?", job).count((2,)) == 1
+    assert hone.sql("SELECT count(*) FROM study") == [(1,)]
+    assert [each["id"] > result["id"] for each in hone.json("list")["results"]] == [True]
