@@ -14,12 +14,11 @@ enum { WINDOW_BYTES = 64 << 10 };
 
 bool json_file_open(const char *path, struct json_file *out, struct error *err)
 {
-    AUTO_FD fd = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
+    int fd = stat(path, &status) < 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         return FAIL_ERRNO(err, path);
     *out = (struct json_file){fd, status.st_size};
-    fd = -1;
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include <time.h>
 
-enum { MOST_EXPLAINED = 1000, MOST_EXPLAINED_BYTES = 64 << 20, MOST_TRIALS = 50000 /* of one result */ };
+enum { MOST_EXPLAINED = 1000, MOST_EXPLAINED_BYTES = 64 << 20, MOST_TRIALS = 40000 /* of one result */ };
 
 /* A row of the list has these members of a result. Texts repeat, so each is [its index in "texts"]. */
 static const char *const columns[] = {"id",        "kernel",          "target",      "device",
