@@ -158,6 +158,14 @@ def test_no_change_is_credited_with_more_than_the_result_gained(copy):
     assert copy.json("show", 1)["results"][0]["changes"][0]["gain"] == 1.25
 
 
+def patch_both_ways(hone, files):
+    """The files as patch leaves them, and then as git does."""
+    for command in ["patch", "--fuzz=0", "--quiet"], ["git", "apply"]:
+        paths = {name: hone.write(name, text) for name, text in files.items()}
+        subprocess.run([*command, "-p0"], input=hone.run("show", "--diff").stdout.encode(), cwd=hone.folder, check=True)
+        yield {name: path.read_text() for name, path in paths.items()}
+
+
 def test_any_edit_comes_back_from_the_diff(copy):
     def body(count):
         return "".join(f"int a{i % 7};\n" for i in range(count))
@@ -179,12 +187,31 @@ def test_any_edit_comes_back_from_the_diff(copy):
             for name, text in files.items()
         }
         copy.sql("UPDATE variant SET source = ?", assembled(edited))
-        paths = {name: copy.write(name, text) for name, text in files.items()}
-        diff = copy.run("show", "--diff").stdout
-        subprocess.run(["patch", "-p0", "--fuzz=0", "--quiet"], input=diff.encode(), cwd=copy.folder, check=True)
         # Next to the include, a line may as well go to the end of one file as to the start of the other.
-        patched = {name: path.read_text() for name, path in paths.items()}
-        assert assembled(patched) == assembled(edited)
+        for patched in patch_both_ways(copy, files):
+            assert assembled(patched) == assembled(edited)
+
+
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("kernel void spin(int n)", "kernel void spin(int m)"),
+        ("kernel void", "#define NEW\nkernel void"),
+        ("int first;", "long first;"),
+        ("int idle;", "long idle;"),
+        ("int last;", "int last;\nint more;"),
+    ],
+)
+def test_a_change_beside_an_include_is_patched_in_its_own_file(copy, old, new):
+    files = {
+        "job.cl": 'int first;\n#include "idle.h"\nkernel void spin(int n) {}\n#include "idle.h"\nint last;\n',
+        "idle.h": "#pragma once\nint idle;\n",
+    }
+    copy.sql("UPDATE source SET files = ?", json.dumps(files))
+    copy.sql("UPDATE variant SET source = NULL")
+    copy.sql("UPDATE variant SET source = ?", copy.json("show", "--source")["results"][0]["source"].replace(old, new))
+    for patched in patch_both_ways(copy, files):
+        assert patched == {name: text.replace(old, new) for name, text in files.items()}
 
 
 def test_names_and_logs_cannot_drive_the_terminal_or_a_spreadsheet(copy):

@@ -92,7 +92,16 @@ struct row {
     char sign;
     struct span text;
     const struct line *place;
+    bool is_ahead; /* it goes before that line instead */
 };
+
+/* A line that is added before the original's line x. At the edge of an include, it stays in its own file. */
+static struct row added_row(const struct lines *older, long x, const struct line *added)
+{
+    bool is_ahead = !x || (x < older->count && span_equal(added->file, older->list[x].file) &&
+                           !span_equal(added->file, older->list[x - 1].file));
+    return (struct row){'+', added->text, &older->list[x - !is_ahead], is_ahead};
+}
 
 static size_t merge(const struct lines *older, const struct lines *newer, struct row **out)
 {
@@ -103,7 +112,7 @@ static size_t merge(const struct lines *older, const struct lines *newer, struct
             row = (struct row){'-', older->list[x].text, &older->list[x]};
             x++;
         } else if (y < newer->count && newer->list[y].changed) {
-            row = (struct row){'+', newer->list[y++].text, &older->list[MAX(x - 1, 0)]};
+            row = added_row(older, x, &newer->list[y++]);
         } else {
             row = (struct row){' ', older->list[x].text, &older->list[x]};
             x++, y++;
@@ -151,17 +160,9 @@ static void write_names(const char *name, struct buf *out)
     buf_printf(out, "--- %s%s%s%s\n+++ %s%s%s%s\n", quote, name, quote, tab, quote, name, quote, tab);
 }
 
-struct diff diff_sources(const struct job *job, const char *variant, bool from_disk)
+/* The rows are of one file. */
+static void write_hunks(const struct row *rows, size_t count, const struct written *file, struct buf *out)
 {
-    const char *original = job->source->text;
-    SCOPED(written_clear) struct written written = {0};
-    bool is_from_disk = from_disk;
-    struct lines older = split(original), newer = split(variant);
-    mark_changes(&older, &newer);
-    AUTO(free) struct row *rows = NULL;
-    size_t count = merge(&older, &newer, &rows);
-    AUTO_BUF out = {0};
-    struct span file = {"", -1};
     long shift = 0;
     for (size_t at = 0; at < count; at++) {
         if (rows[at].sign == ' ')
@@ -171,21 +172,83 @@ struct diff diff_sources(const struct job *job, const char *variant, bool from_d
             first--;
         for (; end < count && end - at <= 2 * CONTEXT + 1 && continues(&rows[end]); end++)
             at = rows[end].sign == ' ' ? at : end;
-        /* patch takes uneven context to mean a file's start or end, which the edge of an include is not. */
+        /* patch takes uneven context to mean a file's start or end, which a gap in the rows is not. */
         size_t before = change - first, after = MIN(end - at - 1, CONTEXT);
         if (before < after && (first || rows->place->number > 1))
             after = before;
         if (after < before && at + after + 1 < count)
             before = after;
-        if (!span_equal(file, rows[at].place->file)) {
-            file = rows[at].place->file;
-            shift = 0;
-            AUTO(free) char *name = mem_dup(file.text, file.length);
-            write_names(name, &out);
-            written_clear(&written);
-            is_from_disk &= from_disk && written_find(job, name, &written);
-        }
-        write_hunk(rows + change - before, rows + at + after + 1, &written, &shift, &out);
+        write_hunk(rows + change - before, rows + at + after + 1, file, &shift, out);
+    }
+}
+
+/* Sets the changes among the file's own lines, which differ from the assembled source's at each #include and
+ * #pragma once. Gives no rows if they do not fit there. */
+static size_t set_in_file(const struct row *rows, size_t count, const struct lines *own, struct row **out)
+{
+    size_t made = 0;
+    long next = 0;
+    for (size_t i = 0; i <= count; i++) {
+        if (i < count && rows[i].sign == ' ')
+            continue;
+        long kept = own->count;
+        if (i < count)
+            kept = MIN(kept, rows[i].place->number - (rows[i].sign == '-' || rows[i].is_ahead));
+        for (; next < kept; next++)
+            PUSH(*out, made) = (struct row){' ', own->list[next].text, &own->list[next]};
+        if (i == count)
+            break;
+        struct row row = rows[i];
+        if (next != kept ||
+            (row.sign == '-' && (next == own->count || !span_equal(row.text, own->list[next++].text))))
+            return 0;
+        row.place = &own->list[MAX(next - 1, 0)];
+        PUSH(*out, made) = row;
+    }
+    return made;
+}
+
+/* Says whether the file was found on disk. */
+static bool write_file(const struct job *job, const char *name, const struct row *all, size_t all_count,
+                       bool from_disk, struct buf *out)
+{
+    AUTO(free) struct row *rows = NULL, *in_file = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < all_count; i++)
+        if (span_equal(all[i].place->file, (struct span){name, (int)strlen(name)}))
+            PUSH(rows, count) = all[i];
+    /* After a #line directive of the author's own, the rows' numbers are not the file's. */
+    const char *text = json_get_text(job->files, name);
+    struct lines own = split(text && !strstr(text, "#line ") ? text : "");
+    size_t in_file_count = own.count ? set_in_file(rows, count, &own, &in_file) : 0;
+
+    SCOPED(written_clear) struct written written = {0};
+    bool is_found = from_disk && written_find(job, name, &written);
+    write_names(name, out);
+    if (in_file_count)
+        write_hunks(in_file, in_file_count, &written, out);
+    else
+        write_hunks(rows, count, &written, out);
+    free(own.list);
+    return is_found;
+}
+
+struct diff diff_sources(const struct job *job, const char *variant, bool from_disk)
+{
+    struct lines older = split(job->source->text), newer = split(variant);
+    mark_changes(&older, &newer);
+    AUTO(free) struct row *rows = NULL;
+    size_t count = merge(&older, &newer, &rows);
+    AUTO_BUF out = {0};
+    AUTO_JSON *done = json_object();
+    bool is_from_disk = from_disk;
+    for (size_t at = 0; at < count; at++) {
+        if (rows[at].sign == ' ')
+            continue;
+        AUTO(free) char *name = mem_dup(rows[at].place->file.text, rows[at].place->file.length);
+        if (!json_object_get(done, name))
+            is_from_disk &= write_file(job, name, rows, count, from_disk, &out);
+        json_object_set_new_nocheck(done, name, json_true());
     }
     free(older.list);
     free(newer.list);
