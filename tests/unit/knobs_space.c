@@ -196,6 +196,18 @@ TEST(an_exact_job_has_no_constant_that_may_change_rounding)
     assert_offered("", "it is a floating number");
 }
 
+TEST(scalars_that_may_change_rounding_share_one_note)
+{
+    assert_true(find_knobs_given(
+        "'args': [{'name': 'x', 'type': 'float', 'value': 1}, "
+        "{'name': 'y', 'type': 'float', 'value': 2}, "
+        "{'name': 'n', 'type': 'float', 'value': 3}], " NO_LOOPS "'local': [8], 'tolerance': 'exact'",
+        "'args': [{'rounds': 'first'}, {'rounds': 'second'}, {'rounds': 'third'}]", false));
+    assert_offered("",
+                   "[\"x, y and n are not compiled in without a tolerance, since that may change rounding "
+                   "(x, for one): first\"]");
+}
+
 #define GROUPS_ONLY ARGS NO_LOOPS "'specialize': false"
 #define OWN_GROUPS ", 'parameters': {'W': [8, 16, 32], 'A': [1, 2]}, 'baseline': {'W': 16}, 'local': ['W']"
 
@@ -299,6 +311,7 @@ int main(void)
         cmocka_unit_test(a_config_of_an_edited_kernel_carries_over),
         cmocka_unit_test(restrict_is_only_for_buffers_that_are_not_published),
         cmocka_unit_test(an_exact_job_has_no_constant_that_may_change_rounding),
+        cmocka_unit_test(scalars_that_may_change_rounding_share_one_note),
         cmocka_unit_test(a_captured_kernel_keeps_a_work_group_size_that_it_may_see),
         cmocka_unit_test(a_kernel_that_shares_a_variable_has_only_its_authors_knobs),
         cmocka_unit_test(a_config_is_held_against_other_facts),
