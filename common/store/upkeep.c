@@ -43,12 +43,14 @@ bool store_forget(struct store *store, const struct selection *selection, int64_
     if (busy)
         return FAIL(err, ERR_FAILED, "job %lld is still tuning that kernel: cancel it first",
                     (long long)busy);
+    /* A study stays while another result has it: that one could not be explained or exported without it. */
     if (!forget_reports(store, selection, err) ||
         !sql_run(
             store, err,
             "DELETE FROM study WHERE kernel_id IN " OWN_KERNELS
             " AND (?2 IS NULL OR (kernel_id, target_id, problem, objective)"
-            " IN (SELECT kernel_id, target_id, problem, objective FROM result WHERE id = ?2 AND owner = ?1))",
+            " IN (SELECT kernel_id, target_id, problem, objective FROM result WHERE id = ?2 AND owner = ?1))"
+            " AND (?2 IS NULL OR NOT EXISTS (SELECT 1 FROM result WHERE study_id = study.id AND id <> ?2))",
             SELECTION) ||
         !sql_run(store, err,
                  "DELETE FROM result WHERE owner = ?1 AND (?2 IS NULL OR id = ?2)"

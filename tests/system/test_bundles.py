@@ -86,6 +86,18 @@ def test_more_values_than_a_message_holds_make_the_round_trip(bundle, hone):
     assert (table(hone, "trial"), table(hone, "result")) == before
 
 
+def test_forgetting_one_result_of_a_study_leaves_the_other_whole(bundle, hone):
+    seed = read_bundle(bundle)
+    results = seed["studies"][0]["results"]
+    results.append(results[0] | {"reads_parameters": True})
+    hone.run("import", write_large(hone.folder / "two.hone", seed))
+    hone.run("forget", 1)
+    written = hone.json("export", "--trials", "--output", "one.hone")
+    assert (written["results"], written["trials"]) == (1, 2)
+    hone.run("forget", 2)
+    assert hone.json("trials") == {"trials": []}
+
+
 def test_a_damaged_bundle_leaves_nothing(bundle, hone):
     whole = bundle.read_bytes()
     end = whole.index(b"\0")
