@@ -47,8 +47,9 @@ static void write_line(FILE *stream, json_t *value)
 
 static json_t *describe_place(const struct imported_study *study)
 {
-    return JSON("{s:s, s:s, s:s, s:O}", "kernel", study->job->kernel, "device", study->target.name, "driver",
-                study->target.driver_version, "problem", study->problem);
+    return JSON("{s:s, s:s, s:s, s:O, s:s}", "kernel", study->job->kernel, "device", study->target.name,
+                "driver", study->target.driver_version, "problem", study->problem, "objective",
+                objective_names[study->job->objective]);
 }
 
 static json_t *describe_result(const struct imported_study *study, const json_t *result, const char *action)

@@ -7,7 +7,7 @@ import json
 
 import pytest
 from browser import Browser
-from harness import BUILD, SPIN, Hone, spin_job
+from harness import BUILD, SPIN, Hone, spin_job, until
 
 # In groups of 16 the kernel does a fortieth of the work, at a thousand times the power.
 SOURCE = SPIN.replace("WORK", "(get_local_size(0) == 16 ? 1 : 40)")
@@ -98,7 +98,7 @@ def test_the_report_plots_energy_against_time(tuned):
 
 def test_both_results_survive_a_bundle_and_are_forgotten_one_by_one(tuned, hone):
     tuned.run("export", "--trials", "--output", hone.folder / "both.hone")
-    hone.run("import", "both.hone")
+    assert hone.run("import", "both.hone").stdout.count("spin (for energy)") == 1
     for query in (
         "SELECT objective, config, baseline_ms, best_ms, baseline_joules, best_joules FROM results ORDER BY 1",
         "SELECT objective, config, ms, joules FROM trials ORDER BY 1, 2",
@@ -109,6 +109,43 @@ def test_both_results_survive_a_bundle_and_are_forgotten_one_by_one(tuned, hone)
     hone.run("forget", by_objective(hone)["time"]["id"])
     assert hone.sql("SELECT objective FROM results UNION ALL SELECT objective FROM trials") == [("energy",)] * 4
     assert hone.json("lookup", tuned.folder / "job.json", "--objective=energy")["config"] == {"WG": 32}
+
+
+def test_each_objective_is_published_and_withdrawn_on_its_own(tuned, hone):
+    def served():
+        found = [hone.json("lookup", tuned.folder / "job.json", "--objective", name) for name in ("time", "energy")]
+        return [each.get("config") if each["match"] == "exact" else None for each in found]
+
+    tuned.run("export", "--output", hone.folder / "both.hone")
+    hone.run("import", "both.hone")
+    own = by_objective(hone)
+    for name in "energy", "time", "energy":
+        hone.run("publish", own[name]["id"])
+    hone.run("forget", "--all")
+    published = by_objective(hone)
+    assert published["energy"]["published"] and published["energy"]["best_joules"] == own["energy"]["best_joules"]
+    assert served() == [{"WG": 16}, {"WG": 32}]
+    hone.run("forget", "--published", published["energy"]["id"])
+    assert served() == [{"WG": 16}, None]
+
+
+def test_a_new_driver_has_each_objective_tuned_again_and_compared_in_its_own_terms(tuned, hone):
+    plug_in(hone, card="both", driver="next", **{f"watts_{size}": watts for size, watts in WATTS.items()})
+    tuned.run("export", "--output", hone.folder / "both.hone")
+    hone.run("import", "both.hone")
+    query = "SELECT objective, config ->> 'WG', best_joules > 0 FROM results WHERE driver = 'next' ORDER BY 1"
+    assert until(lambda: len(rows := hone.sql(query)) == 2 and rows, 300) == [("energy", 32, 1), ("time", 16, None)]
+    hone.run("stop")
+
+    hone.sql("UPDATE result SET best_ms = 1, best_spread = 0")
+    hone.sql("UPDATE result SET best_joules = iif(imported, 2, 3) WHERE objective = 'energy'")
+    pairs = hone.json("compare", "--strict", status=1)["pairs"]
+    assert {pair["objective"]: (pair["ratio"], pair["verdict"]) for pair in pairs} == {
+        "time": (1, "same"),
+        "energy": (1.5, "regression"),
+    }
+    (line,) = (line for line in hone.run("compare").stdout.splitlines() if "for energy" in line)
+    assert line.count("J") == 4 and "+50.0%" in line
 
 
 def test_t4_has_the_energy(tuned):
