@@ -44,14 +44,6 @@ void buf_printf(struct buf *buf, const char *format, ...)
     buf_commit(buf, size);
 }
 
-void buf_fit(struct buf *buf)
-{
-    if (!buf->data)
-        return;
-    buf->capacity = buf->size + 1;
-    buf->data = mem_must(realloc(buf->data, buf->capacity));
-}
-
 void buf_drop(struct buf *buf, size_t size)
 {
     if (!size)

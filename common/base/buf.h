@@ -15,8 +15,6 @@ void buf_commit(struct buf *buf, size_t size);
 void buf_add(struct buf *buf, const void *bytes, size_t size);
 void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
-/* Gives back the room that is not used. */
-void buf_fit(struct buf *buf);
 /* Removes the first `size` bytes. */
 void buf_drop(struct buf *buf, size_t size);
 

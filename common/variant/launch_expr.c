@@ -21,38 +21,6 @@ struct launch_args launch_args_of_job(struct arena *arena, const struct job *job
     return (struct launch_args){args, job->arg_count};
 }
 
-json_t *launch_args_to_json(struct launch_args args)
-{
-    json_t *list = json_array();
-    for (const struct launch_arg *arg = args.at; arg < args.at + args.count; arg++) {
-        if (arg->kind == LAUNCH_ARG_OTHER)
-            json_array_append_new(list, json_null());
-        else
-            json_array_append_new(
-                list, json_string(arg->kind == LAUNCH_ARG_LOCAL ? "local" : scalar_name(arg->scalar)));
-    }
-    return list;
-}
-
-bool launch_args_from_json(struct arena *arena, const json_t *json, struct launch_args *out,
-                           struct error *err)
-{
-    size_t count = json_array_size(json);
-    if (!json_is_array(json) || count > JOB_MAX_ARGS)
-        return FAIL(err, ERR_BAD_JOB, "a kernel's arguments must be a list of at most %d", JOB_MAX_ARGS);
-    struct launch_arg *args = ARENA_ARRAY(arena, struct launch_arg, count);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = json_string_value(json_array_get(json, i));
-        struct type type;
-        if (str_eq(name, "local"))
-            args[i].kind = LAUNCH_ARG_LOCAL;
-        else if (name && type_from_name(arena, name, &type) && is_integer(&type))
-            args[i] = (struct launch_arg){LAUNCH_ARG_INTEGER, type.lanes->scalar};
-    }
-    *out = (struct launch_args){args, count};
-    return true;
-}
-
 void launch_values_set_range(struct launch_values *values, const struct range *range)
 {
     values->slots[LAUNCH_SLOT_DIMS] = value_int(range->dims);

@@ -25,10 +25,6 @@ struct launch_args {
 
 /* Borrows the job's names. */
 struct launch_args launch_args_of_job(struct arena *arena, const struct job *job);
-/* For each argument an integer type's name, "local" or null. Names are left out. */
-json_t *launch_args_to_json(struct launch_args args);
-bool launch_args_from_json(struct arena *arena, const json_t *json, struct launch_args *out,
-                           struct error *err);
 
 enum {
     LAUNCH_SLOT_DIMS,

@@ -79,12 +79,12 @@ TEST(extra_arguments_are_ints)
 TEST(a_test_reads_a_scalar_by_its_type_and_fails_where_it_has_no_value)
 {
     AUTO_ARENA arena = {0};
-    AUTO_JSON *types = JSON("[s, s, n, s]", "int", "uint", "local");
     AUTO_JSON *test = json_string("arg0 == -1 and arg1 == 2 ** 32 - 1 and 64 // arg3 == 4");
-    struct launch_args args;
-    assert_true(launch_args_from_json(&arena, types, &args, &err));
-    AUTO_JSON *again = launch_args_to_json(args);
-    assert_true(json_equal(types, again));
+    const struct launch_arg list[] = {{LAUNCH_ARG_INTEGER, SCALAR_INT},
+                                      {LAUNCH_ARG_INTEGER, SCALAR_UINT},
+                                      {LAUNCH_ARG_OTHER},
+                                      {LAUNCH_ARG_LOCAL}};
+    struct launch_args args = {list, COUNT(list)};
     const struct expr *expr = launch_expr_parse(&arena, test, args, false, &err);
     struct launch_values values;
     int32_t ones = -1;
