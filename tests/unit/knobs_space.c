@@ -116,7 +116,7 @@ TEST(a_long_conjunction_is_counted_as_its_parts_would_be)
     buf_puts(&members,
              ARGS "'global': [64], 'constraints': 'A < 14 and A == B == C == D and D == E == F and F "
                   "== G == H', 'parameters': {");
-    for (char name = 'A'; name <= 'H'; name++)
+    for (int name = 'A'; name <= 'H'; name++)
         buf_printf(&members, "'%c': {'from': 1, 'to': 64}%s", name, name == 'H' ? "}" : ", ");
     assert_true(find_knobs(members.data));
     assert_int_equal((size_t)space_count_first(knobs->space, 8), 13);
