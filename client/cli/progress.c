@@ -33,8 +33,8 @@ static char *describe(const json_t *task)
 {
     AUTO_BUF line = {0};
     double best = json_get_number(task, "best_ms"), baseline = json_get_number(task, "baseline_ms");
-    buf_printf(&line, "%s, %lld trials", show_member(task, "stage"),
-               (long long)outcomes_total(json_object_get(task, "trials")));
+    buf_printf(&line, "%s, %s", show_member(task, "stage"),
+               show_count(outcomes_total(json_object_get(task, "trials")), "trial"));
     if (best > 0 && baseline > 0)
         buf_printf(&line, ", best %s (%.2fx)", show_ms(best), baseline / best);
     buf_printf(&line, ", %.0f s left - %s", ceil(json_get_number(task, "seconds_left")),

@@ -34,7 +34,7 @@ def tuned(shared):
 
 def test_a_terminal_shows_progress_and_then_the_result(tuned):
     _, shown = tuned
-    assert re.search(r"\w+, \d trials, best [\d.]+ ms \([\d.]+x\), \d+ s left", shown)
+    assert re.search(r"\w+, \d trials?, best [\d.]+ ms \([\d.]+x\), \d+ s left", shown)
     summary = shown.split("\033[J")[-1]
     assert re.search(r"baseline +[\d.]+ ms\s+best +[\d.]+ ms\s+speedup +[\d.]+x\s+changes +WORK = 1\s", summary)
 

@@ -118,7 +118,7 @@ def test_arrays_are_tuned_with_and_the_kernel_is_guarded(python):
         (result,) = job.tune(device, progress=seen.append, seconds=200)
         assert result["config"] == {"constant:scale": True}
         assert result["problem"] == {"at_count": n, "x_count": n, "n": n, "global_x": n}
-        assert any("trials" in str(each) for each in seen) and str(seen[-1]) == "done"
+        assert any(" trial" in str(each) for each in seen) and str(seen[-1]) == "done"
         assert job_for(at.copy(), "0").lookup(device, timeout=60).match == "exact"
         assert kernel.refresh() and not kernel.refresh()
 

@@ -32,7 +32,8 @@ class Progress:
 
 def _describe(task: dict[str, Any]) -> str:
     best = f", best {task['best_ms']:.4g} ms" if task.get("best_ms") else ""
-    return f"{task['stage']} on {task['device']}, {sum(task['trials'].values())} trials{best}"
+    count = sum(task["trials"].values())
+    return f"{task['stage']} on {task['device']}, {count} trial{'' if count == 1 else 's'}{best}"
 
 
 @dataclass(frozen=True)
