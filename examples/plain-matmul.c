@@ -1,6 +1,9 @@
 /* A plain OpenCL program that knows nothing of hone. Run it twice under `hone run`:
  *
- *     hone run -- plain-matmul kernels/matmul.cl 512 */
+ *     cc examples/plain-matmul.c -lOpenCL -lm -o plain-matmul
+ *     hone run -- ./plain-matmul kernels/matmul.cl 512 */
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS 1
 #include <CL/cl.h>
 
 #include <math.h>
