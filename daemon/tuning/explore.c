@@ -231,7 +231,7 @@ static void note_short_budget(struct trials *trials)
     double needed = budget_elapsed(budget) + confirm_seconds(trials);
     notes_add(trials->notes,
               "the budget of %g s left no time to try a config: this kernel needs about %.0f s",
-              budget->seconds, ceil(fmax(needed, 2 * budget->seconds)));
+              ceil(10 * budget->seconds) / 10, ceil(fmax(needed, 2 * budget->seconds)));
 }
 
 bool explore(struct trials *trials, const struct choices *choices, const char **stopped, struct error *err)
