@@ -81,7 +81,7 @@ static bool answer(struct link *link, bool is_first)
 
 int main(int argc, char **argv)
 {
-    int status = child_start(argc, argv);
+    int status = child_start(argc, argv, HONE_CLANG);
     if (status)
         return status;
     limit_resources();

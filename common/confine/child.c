@@ -7,15 +7,18 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-int child_start(int argc, char **argv)
+int child_start(int argc, char **argv, const char *compiler)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (argc < 2 || getppid() != strtol(argv[1], NULL, 10) || fcntl(CHILD_FD, F_SETFD, FD_CLOEXEC) < 0) {
         fprintf(stderr, "%s is started by honed, not by hand\n", program_invocation_short_name);
         return 2;
     }
+    if (argc < 6)
+        return 0;
+    struct confinement to = {argv[3], (const char *[]){argv[4], argv[5]}, 2, argv + 6, argc - 6, compiler};
     struct error err;
-    if (argc >= 6 && !confine(argv[3], (const char *[]){argv[4], argv[5]}, 2, argv + 6, argc - 6, &err)) {
+    if (!confine(&to, &err)) {
         fprintf(stderr, "%s\n", err.message);
         return 1;
     }

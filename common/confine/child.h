@@ -10,5 +10,5 @@
 enum { CHILD_FD = 3 };
 
 /* In the child: ties its life to the parent's, and confines it. Returns 0, or prints why not and returns the
- * status to exit with. */
-int child_start(int argc, char **argv);
+ * status to exit with. `compiler` is as in struct confinement. */
+int child_start(int argc, char **argv, const char *compiler);

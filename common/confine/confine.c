@@ -154,13 +154,12 @@ static void limit_resources(void)
     fd_write(fd, "1000", 4);
 }
 
-bool confine(const char *writable, const char *const *private, size_t private_count, char *const *readable,
-             size_t readable_count, struct error *err)
+bool confine(const struct confinement *to, struct error *err)
 {
     limit_resources();
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return FAIL_ERRNO(err, "prctl");
-    if (!confine_files(writable, private, private_count, readable, readable_count, err))
+    if (!confine_files(to, err))
         return false;
     /* A daemon run by root must not pass its powers on. */
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};

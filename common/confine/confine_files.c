@@ -92,12 +92,12 @@ static void allow_matches(const struct rules *rules, const char *pattern, uint64
     globfree(&found);
 }
 
-/* A driver outside the system's folders finds its compiler and its headers beside its library's folder. */
-static void allow_driver(const struct rules *rules, const char *library)
+/* A driver or a compiler outside the system's folders finds its other parts beside its own file's folder. */
+static void allow_installation(const struct rules *rules, const char *file)
 {
-    if (library[0] != '/')
+    if (file[0] != '/')
         return;
-    AUTO(free) char *folder = path_folder(library);
+    AUTO(free) char *folder = path_folder(file);
     AUTO(free) char *beside = str_format("%s/../{lib*,bin,share,include,*-linux-gnu}", folder);
     allow_public(rules, folder, RUN);
     allow_matches(rules, beside, RUN);
@@ -114,7 +114,7 @@ static void allow_icd_files(const struct rules *rules, const char *place)
             struct error ignored;
             allow_public(rules, found.gl_pathv[i], READ);
             if (file_read(found.gl_pathv[i], 4096, &text, &ignored))
-                allow_driver(rules, buf_text(&text));
+                allow_installation(rules, buf_text(&text));
         }
     }
     globfree(&found);
@@ -132,7 +132,7 @@ static void allow_environment(const struct rules *rules)
         const char *name;
         void (*allow)(const struct rules *, const char *);
     } variables[] = {{"OCL_ICD_VENDORS", allow_icd_files},  {"OPENCL_VENDOR_PATH", allow_icd_files},
-                     {"OCL_ICD_FILENAMES", allow_driver},   {"OPENCL_LAYERS", allow_code},
+                     {"OCL_ICD_FILENAMES", allow_installation},   {"OPENCL_LAYERS", allow_code},
                      {"LD_LIBRARY_PATH", allow_code},       {"LD_PRELOAD", allow_code},
                      {CONFINE_FOLDERS_VARIABLE, allow_code}};
     for (size_t i = 0; i < COUNT(variables); i++) {
@@ -148,8 +148,7 @@ static void allow_environment(const struct rules *rules)
         allow(rules, "/", LANDLOCK_ACCESS_FS_READ_DIR);
 }
 
-bool confine_files(const char *writable, const char *const *private, size_t private_count,
-                   char *const *readable, size_t readable_count, struct error *err)
+bool confine_files(const struct confinement *to, struct error *err)
 {
     long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
     /* Under version 1 no file can move between folders, which drivers' caches need. */
@@ -159,12 +158,14 @@ bool confine_files(const char *writable, const char *const *private, size_t priv
     AUTO_FD fd = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (fd < 0)
         return FAIL_ERRNO(err, "landlock_create_ruleset");
-    struct rules rules = {fd, handled.handled_access_fs, private, private_count};
+    struct rules rules = {fd, handled.handled_access_fs, to->private, to->private_count};
     for (size_t i = 0; i < COUNT(system_paths); i++)
         allow_matches(&rules, system_paths[i].pattern, system_paths[i].access);
     allow_environment(&rules);
-    allow(&rules, writable, ~(uint64_t)SPECIAL_FILES);
-    for (size_t i = 0; i < readable_count; i++)
-        allow(&rules, readable[i], READ);
+    if (to->compiler)
+        allow_installation(&rules, to->compiler);
+    allow(&rules, to->writable, ~(uint64_t)SPECIAL_FILES);
+    for (size_t i = 0; i < to->readable_count; i++)
+        allow(&rules, to->readable[i], READ);
     return syscall(SYS_landlock_restrict_self, fd, 0) == 0 || FAIL_ERRNO(err, "landlock_restrict_self");
 }

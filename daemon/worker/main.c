@@ -61,7 +61,7 @@ static bool serve_one(struct link *link, struct device *device, struct error *er
 
 int main(int argc, char **argv)
 {
-    int status = child_start(argc, argv);
+    int status = child_start(argc, argv, NULL);
     if (status)
         return status;
     struct error err;
