@@ -1,5 +1,7 @@
 #include "daemon/worker/buffer.h"
 
+#include "daemon/worker/screen.h"
+
 enum { LEAST_BAND = 4096 };
 
 /* A device buffer mapped into this process. */
@@ -167,6 +169,14 @@ static bool check_bands(const struct buffer *buffer, const struct view *work, st
 
 static bool survey(struct buffer *buffer, struct error *err)
 {
+    /* Most of a launch's bytes are only read, and need not cross to the host to show that. */
+    enum bits beside_input;
+    screen_buffers(buffer->device, buffer, 1, &beside_input);
+    if (beside_input == BITS_IDENTICAL) {
+        struct contents none = {(const unsigned char *)"", 0};
+        profile_make(buffer->job, &buffer->compared, none, none, &buffer->profile);
+        return true;
+    }
     AUTO_VIEW work = {0}, input = {0};
     if (!view_open(buffer, buffer->work, CL_MAP_READ, buffer->total, &work, err) ||
         !view_open(buffer, buffer->input, CL_MAP_READ, buffer->total, &input, err) ||
