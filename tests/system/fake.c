@@ -9,6 +9,7 @@
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower  status=N      what every event says of itself
  *   ignore=TEXT    builds see this text blanked out of their source
+ *   quick=KERNEL   its first launches take a microsecond by their events, however busy the host is
  *   ptx=HOW        binaries are text, and loading one leaves machine code in the cache: see fake_ptx.h
  *   card=HOW       devices have the "uuid" or the "pci" address of the card in fake_nvml.c, "both", or
  *                  those of a "stranger" */
@@ -162,6 +163,20 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *devic
     return next->clBuildProgram(program, count, devices, options, notify, data);
 }
 
+/* They are never released, so no other event gets their addresses. */
+static _Atomic(cl_event) quick_events[64];
+enum { MOST_QUICK = sizeof quick_events / sizeof *quick_events };
+
+static void note_quick(cl_kernel kernel, cl_event event)
+{
+    static _Atomic size_t count;
+    char name[64] = "";
+    next->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    size_t at = is_set_to("quick", name) ? count++ : MOST_QUICK;
+    if (at < MOST_QUICK && next->clRetainEvent(event) == CL_SUCCESS)
+        quick_events[at] = event;
+}
+
 static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dims, const size_t *offset,
                       const size_t *global, const size_t *local, cl_uint wait_count,
                       const cl_event *wait_list, cl_event *event)
@@ -170,8 +185,11 @@ static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, cl_uint dims, co
     const char *load = setting("load");
     if (load)
         usleep((useconds_t)(1.1e3 * strtod(load, NULL)));
-    return next->clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local, wait_count, wait_list,
-                                        event);
+    cl_int status = next->clEnqueueNDRangeKernel(queue, kernel, dims, offset, global, local, wait_count,
+                                                 wait_list, event);
+    if (status == CL_SUCCESS && event)
+        note_quick(kernel, *event);
+    return status;
 }
 
 static cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room, void *out, size_t *size)
@@ -186,6 +204,9 @@ static cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room
         *end = start + (cl_ulong)(strtod(value, NULL) * (double)(*end - start));
     if ((value = setting("load")))
         *end += (cl_ulong)(1e6 * strtod(value, NULL));
+    for (size_t i = 0; i < MOST_QUICK; i++)
+        if (quick_events[i] == event)
+            *end = start + 1000;
     return status;
 }
 

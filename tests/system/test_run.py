@@ -30,12 +30,13 @@ def test_a_kernel_becomes_one_job_of_launches_that_stand_for_its_time(shared):
     shared.run("check", path)
 
 
-def test_a_heavy_kernel_is_captured_after_light_ones_with_only_what_it_touches(shared):
-    summary, job, path = capture(shared, "--max-capture", 1, *RUN_APP, "crowd")
+def test_a_heavy_kernel_is_captured_after_light_ones_with_only_what_it_touches(hone):
+    hone.fake(quick="k")
+    summary, job, path = capture(hone, "--max-capture", 1, *RUN_APP, "crowd")
     assert [entry["kernel"] for entry in summary["jobs"]] == ["heavy"] and "--only k" in summary["k"]["reason"]
     y, spare, _ = job["args"]
     assert 4096 <= y["count"] < 8192 and "expect" in y and spare == {"name": "spare", "type": "int", "count": 1}
-    shared.run("check", path)
+    hone.run("check", path)
 
 
 def test_a_launch_that_writes_zeros_over_zeros_is_checked_on_other_contents(shared):
@@ -50,6 +51,7 @@ def test_what_failed_or_was_light_is_remembered_and_a_search_goes_on_but_not_for
         done, summary = under(hone, "--trials", 1, *options, *COUNTING, "mixed")
         return int(done.stdout), {job["kernel"]: job for job in summary["jobs"]}, summary
 
+    hone.fake(quick="light")
     captures, jobs, summary = run()
     assert (captures, set(jobs)) == (3, {"good", "bad"}) and "error" in jobs["bad"]
     assert jobs["good"]["results"][0]["unfinished"] and summary["good"]["searched"]
