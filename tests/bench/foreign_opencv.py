@@ -19,7 +19,7 @@ def warp(width: int, height: int) -> Operation:
 
 def gemm(side: int) -> Operation:
     left, right = (cv2.UMat(picture(1, np.float32, shift)[:side, :side] / 256) for shift in (0, 2))
-    return partial(cv2.gemm, left, right, 1, None, 0)
+    return partial(cv2.gemm, left, right, 1, left, 0)  # without a third UMat, OpenCV 4.13 stays on the host
 
 
 def operation_named(name: str, width: int, height: int) -> Operation:
