@@ -50,6 +50,11 @@ def spin_job(**changes):
     } | changes
 
 
+def on_any_driver(config):
+    """Without the knob that only NVIDIA's driver has."""
+    return {name: value for name, value in config.items() if name != "option:registers"}
+
+
 def until(condition, seconds=60):
     """Waits for a condition to give something true, and returns that."""
     deadline = time.monotonic() + seconds

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import AMPLE
+from harness import AMPLE, on_any_driver
 
 FIXED = {"unroll": False, "specialize": False, "budget": AMPLE}
 
@@ -26,7 +26,7 @@ def check(hone, job, *words):
 
 
 def knobs_of(result):
-    return {knob["name"]: knob["values"] for knob in result["knobs"]}
+    return on_any_driver({knob["name"]: knob["values"] for knob in result["knobs"]})
 
 
 def tune_trials(hone, job, *words, configs=None):

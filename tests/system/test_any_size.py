@@ -18,7 +18,7 @@ def kinds_of(variant):
 
 def test_a_winner_gets_a_form_for_any_size_and_is_refitted_without_a_search(hone):
     job = hone.job(CHAIN, CHAIN_JOB, "chain")
-    config = pinned(knobs_of(check(hone, job)), {"jam[0]": 8, "group[0]": 8})
+    config = pinned(knobs_of(check(hone, job)), {"jam[0]": 8, "group[0]": 32})
     tune_trials(hone, job, configs=[config])
     shown, (winner, wide, baseline) = variants_of(hone, 1)
     assert (winner["config"], winner["any_size"], kinds_of(winner)) == (config, False, {"launch"})
@@ -39,7 +39,7 @@ def test_a_winner_gets_a_form_for_any_size_and_is_refitted_without_a_search(hone
 def test_a_constant_may_have_the_name_of_a_variants_own_argument(hone):
     args = [*CHAIN_JOB["args"][:2], scalar("size_x", 9)]
     job = hone.job(CHAIN.replace("turns", "size_x"), CHAIN_JOB | {"args": args, "specialize": ["size_x"]}, "chain")
-    config = pinned(knobs_of(check(hone, job)), {"jam[0]": 8, "group[0]": 8, "constant:size_x": True})
+    config = pinned(knobs_of(check(hone, job)), {"jam[0]": 8, "group[0]": 32, "constant:size_x": True})
     config["restructure:any_size"] = True
     assert (config, "ok", "") in tune_trials(hone, job, configs=[config])[1]
 
@@ -50,7 +50,7 @@ def test_samples_of_two_sizes_are_served_by_one_variant_until_it_is_withdrawn(ho
     job = hone.job(CHAIN, CHAIN_JOB | {"samples": samples, "ranged": ["turns"], "specialize": ["turns"]}, "chain")
     knobs = knobs_of(check(hone, job))
     assert "constant:turns" not in knobs
-    config = pinned(knobs, {"jam[0]": 8, "group[0]": 8})
+    config = pinned(knobs, {"jam[0]": 8, "group[0]": 32})
     tune_trials(hone, job, configs=[config])
     shown, (winner, _) = variants_of(hone, 1)
     assert winner["any_size"] and winner["config"] == config | {"restructure:any_size": True}

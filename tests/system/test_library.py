@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, KERNELS, ROOT, SPIN, spin_job, until
+from harness import BUILD, KERNELS, ROOT, SPIN, on_any_driver, spin_job, until
 from library_probe import (
     ACCEPT_NEAREST,
     BAD_JOB,
@@ -46,7 +46,7 @@ INVALID_VALUE, BUILD_FAILURE, INVALID_KERNEL = -30, -11, -48
 @pytest.fixture(scope="module")
 def tuned(shared):
     result = shared.tune(shared.job(MIX, MIX_JOB))
-    assert result["config"] == {"WG": 64, "constant:steps": True, "restrict:buffers": True}
+    assert on_any_driver(result["config"]) == {"WG": 64, "constant:steps": True, "restrict:buffers": True}
     keep_three_variants(shared)
     shared.start()
     return shared
@@ -148,7 +148,8 @@ def test_threads_share_a_job_and_a_kernel_while_it_is_refreshed(tuned, copied):
 
 def test_a_config_is_what_lookup_prints(tuned, app):
     found, printed = app.job(JOB, n=float(N)).lookup(), tuned.json("lookup", JOB)
-    assert found["json"] == printed | {"speedup": pytest.approx(printed["speedup"])}
+    printed |= {"speedup": pytest.approx(printed["speedup"]), "config": on_any_driver(printed["config"])}
+    assert found["json"] == printed
     assert (found["match"], found["reason"]) == (EXACT, printed["reason"])
     assert app.parameter("WG") == [0, 64, 0, 64.0]
     assert app.parameter("n") == [INVALID_VALUE, -1, INVALID_VALUE, -1]

@@ -55,7 +55,7 @@ def pinned(knobs, plan):
 @pytest.fixture(scope="module")
 def tuned(shared):
     job = shared.job(CHAIN, CHAIN_JOB, "chain")
-    config = pinned(knobs_of(check(shared, job)), {"jam[0]": 8, "group[0]": 8})
+    config = pinned(knobs_of(check(shared, job)), {"jam[0]": 8, "group[0]": 32})
     result, trials = tune_trials(shared, job, configs=[config])
     assert (config, "ok", "") in trials and result["config"]["jam[0]"] == 8
     return job
@@ -68,7 +68,7 @@ def test_a_restructured_result_is_explained(shared, tuned):
     refusals = shared.json("show", tuned)["results"][0]["not_restructured"]
     assert "chain.cl:" in next(entry["reason"] for entry in refusals if entry["transform"] == "spread")
     assert all(entry["reason"] in shown for entry in refusals)
-    assert f"// launch    global [{N // 8}], local [8]" in shared.run("show", tuned, "--source").stdout
+    assert f"// launch    global [{N // 8}], local [32]" in shared.run("show", tuned, "--source").stdout
     assert "--source" in shared.run("show", tuned, "--diff").stdout
 
 
@@ -101,7 +101,7 @@ def test_transforms_compose_with_hints_and_a_split_needs_a_tolerance(shared):
     job = shared.job(SUMS, SUMS_JOB | {"specialize": True}, "sums")
     knobs = knobs_of(check(shared, job))
     hints = {"constant:n": True, "restrict:buffers": True, "unroll:sums.cl:6": 4}
-    plans = {"group[0]": 4, "stage:turns": 8, "stage:fetchers": 2} | hints, {"group[0]": 2, "split:parts": 4}
+    plans = {"group[0]": 16, "stage:turns": 8, "stage:fetchers": 2} | hints, {"group[0]": 8, "split:parts": 4}
     configs = [pinned(knobs, plan) for plan in plans]
     _, trials = tune_trials(shared, job, configs=configs)
     assert all((config, "ok", "") in trials for config in configs)
@@ -137,7 +137,7 @@ def test_the_search_starts_with_plans_and_outlives_its_reader(hone):
 
 
 def test_an_unchanged_program_is_restructured_and_told_what_a_tolerance_would_open(hone):
-    first, summary = under(hone, "--budget", 600, "--trials", 2, *APP, "chain")
+    first, summary = under(hone, "--budget", 600, "--trials", 3, *APP, "chain")
     assert summary["jobs"][0]["results"][0]["config"]["restructure:version"]
     assert "with --tolerance, work-items could share the sums of chain" in first.stderr
     second, summary = under(hone, "--detach", *APP, "chain", "shorter_chain")

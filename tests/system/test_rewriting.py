@@ -1,6 +1,7 @@
 """Kernels as they are found, through the daemon and a real compiler."""
 
 import json
+import math
 import subprocess
 import sys
 
@@ -106,7 +107,9 @@ def test_among_a_hundred_loops_the_knob_that_matters_is_found(shared):
     loops = "".join(f"    for (int j = 0; j < n % 2; j++) idle += {k};\n" for k in range(100))
     job = shared.job(SPIN.replace("    y[i]", loops + "    y[i]"), spin_job(unroll=[2], parameters={"WORK": [400, 1]}))
     result, _ = tune_trials(shared, job, "--trials", 4, "--seed", 1)
-    assert result["space"] == pytest.approx(2.0**102) and result["config"]["WORK"] == 1
+    checked = check(shared, job)
+    assert len(knobs_of(checked)) == 102 and result["config"]["WORK"] == 1
+    assert result["space"] == pytest.approx(math.prod(len(knob["values"]) for knob in checked["knobs"]))
 
 
 def test_a_knob_that_changes_nothing_is_reported(shared):

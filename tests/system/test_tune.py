@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BIN, SPIN, spin_job, until
+from harness import BIN, SPIN, on_any_driver, spin_job, until
 from idling import with_idle
 
 OUTCOMES = ["ok", "wrong", "build_failed", "launch_failed", "crashed", "timed_out", "duplicate"]
@@ -96,7 +96,7 @@ def test_an_assumption_stays_only_if_it_pays(hone):
     both = hone.write("both.json", json.dumps([{"constant:unused": True, "restrict:buffers": True}]))
     path = hone.job(ALIASED, job)
     result = hone.tune(path, "--configs", both)
-    assert result["config"] == {"constant:unused": False, "restrict:buffers": True}
+    assert on_any_driver(result["config"]) == {"constant:unused": False, "restrict:buffers": True}
     assert [change["text"] for change in result["changes"]] == ["buffers declared not to overlap (restrict)"]
     found = hone.json("lookup", path)
     assert found["assumptions"] == [{"kind": "no_overlap", "args": ["x", "y"]}]
