@@ -38,8 +38,8 @@ def tuned(program: list, options: argparse.Namespace, hone: Path, restructure: b
                     changes = "; ".join(change["text"] for change in result["changes"]) or changes
         else:
             tune_without_restructuring(hone, program, folder, options.budget, tolerance)
-        # A launch that has no result would be tuned again.
-        return json.loads(run(hone, "run", "--trials", 1, *tolerance, "--", *program)) | {"changes": changes}
+        # Any tuning that this queues ends with the daemon.
+        return json.loads(run(hone, "run", "--detach", *tolerance, "--", *program)) | {"changes": changes}
 
 
 def report(name: str, options: argparse.Namespace) -> tuple[float, float]:
