@@ -12,7 +12,7 @@ struct confinement {
     size_t private_count;
     char *const *readable;
     size_t readable_count;
-    const char *compiler; /* a program that may be run with its own files, wherever it is installed; or NULL */
+    const char *compiler; /* may be run with its own files, wherever it is installed; or NULL */
 };
 
 /* Confines this process and its children for good, as far as the host allows. Call before any thread starts.

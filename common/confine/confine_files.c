@@ -131,9 +131,9 @@ static void allow_environment(const struct rules *rules)
     static const struct {
         const char *name;
         void (*allow)(const struct rules *, const char *);
-    } variables[] = {{"OCL_ICD_VENDORS", allow_icd_files},  {"OPENCL_VENDOR_PATH", allow_icd_files},
-                     {"OCL_ICD_FILENAMES", allow_installation},   {"OPENCL_LAYERS", allow_code},
-                     {"LD_LIBRARY_PATH", allow_code},       {"LD_PRELOAD", allow_code},
+    } variables[] = {{"OCL_ICD_VENDORS", allow_icd_files},      {"OPENCL_VENDOR_PATH", allow_icd_files},
+                     {"OCL_ICD_FILENAMES", allow_installation}, {"OPENCL_LAYERS", allow_code},
+                     {"LD_LIBRARY_PATH", allow_code},           {"LD_PRELOAD", allow_code},
                      {CONFINE_FOLDERS_VARIABLE, allow_code}};
     for (size_t i = 0; i < COUNT(variables); i++) {
         const char *value = getenv(variables[i].name);
