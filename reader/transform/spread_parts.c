@@ -48,7 +48,7 @@ static bool is_buffer_write(const struct node *node, const void *uses)
 static double guess_turns(const struct kernel *kernel, const struct node *loop)
 {
     const struct node *test = loop->kind == NODE_FOR ? loop->kids[1] : NULL, *start = loop->kids[0];
-    if (!is_operator(test, NODE_BINARY, "<") && !is_operator(test, NODE_BINARY, "<="))
+    if (!test || (!is_operator(test, NODE_BINARY, "<") && !is_operator(test, NODE_BINARY, "<=")))
         return GUESSED_TURNS;
     double limit = estimate(kernel, test->kids[1]);
     double first =
