@@ -176,8 +176,7 @@ bool copies_restore(const struct copies *copies, struct error *err)
     for (size_t i = 0; status == CL_SUCCESS && i < copies->block_count; i++) {
         const struct block *block = &copies->blocks[i];
         if (block->region[0])
-            status = next.clEnqueueCopyBufferToImage(copies->queue, block->before, block->work, 0, corner,
-                                                     block->region, 0, NULL, NULL);
+            status = ocl_copy_to_image(copies->queue, block->before, 0, block->work, block->region);
         else
             status = clEnqueueCopyBuffer(copies->queue, block->before, block->work, 0, 0, block->size, 0,
                                          NULL, NULL);

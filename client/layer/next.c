@@ -62,6 +62,12 @@ FORWARD(cl_int, clEnqueueMarkerWithWaitList, 4, cl_command_queue, EVENTS)
 FORWARD(cl_int, clEnqueueReadBuffer, 9, cl_command_queue, cl_mem, cl_bool, size_t, size_t, void *, EVENTS)
 FORWARD(cl_int, clEnqueueReadImage, 11, cl_command_queue, cl_mem, cl_bool, const size_t *, const size_t *,
         size_t, size_t, void *, EVENTS)
+FORWARD(cl_int, clEnqueueWriteBuffer, 9, cl_command_queue, cl_mem, cl_bool, size_t, size_t, const void *,
+        EVENTS)
+FORWARD(cl_int, clEnqueueWriteImage, 11, cl_command_queue, cl_mem, cl_bool, const size_t *, const size_t *,
+        size_t, size_t, const void *, EVENTS)
+FORWARD(cl_int, clEnqueueCopyBufferToImage, 9, cl_command_queue, cl_mem, cl_mem, size_t, const size_t *,
+        const size_t *, EVENTS)
 FORWARD(cl_int, clEnqueueCopyBuffer, 9, cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t, EVENTS)
 FORWARD(cl_int, clEnqueueCopyImageToBuffer, 9, cl_command_queue, cl_mem, cl_mem, const size_t *,
         const size_t *, size_t, EVENTS)

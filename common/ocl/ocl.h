@@ -52,6 +52,8 @@ const struct image_shape *ocl_image_sizes(cl_mem image, size_t sizes[3]);
 /* Enqueues a copy of the image's first `region` to the buffer. `event` may be NULL. */
 cl_int ocl_copy_from_image(cl_command_queue queue, cl_mem image, const size_t region[3], cl_mem buffer,
                            size_t offset, cl_event *event);
+cl_int ocl_copy_to_image(cl_command_queue queue, cl_mem buffer, size_t offset, cl_mem image,
+                         const size_t region[3]);
 
 /* Where the range leaves the work-group size open and the kernel requires one, fills that in. */
 void ocl_require_local(cl_kernel kernel, cl_device_id device, struct range *range);

@@ -131,8 +131,6 @@ bool buffer_fill(struct buffer *buffer, const struct scope *scope, struct fill_i
     return ocl_check(status, ERR_LAUNCH, "filling it", err) || FAIL_AT(err, "%s", buffer_arg(buffer)->name);
 }
 
-static const size_t origin[3];
-
 cl_int buffer_restore(struct buffer *buffer)
 {
     bool needed = buffer->dirty;
@@ -141,11 +139,8 @@ cl_int buffer_restore(struct buffer *buffer)
         return CL_SUCCESS;
     if (buffer_arg(buffer)->kind == ARG_BUFFER)
         return copy_whole(buffer, buffer->input, buffer->work);
-    if (buffer->pixels)
-        return clEnqueueCopyBuffer(buffer->device->queue, buffer->input, buffer->pixels, buffer->band, 0,
-                                   buffer->size, 0, NULL, NULL);
-    return clEnqueueCopyBufferToImage(buffer->device->queue, buffer->input, buffer->handle, buffer->band,
-                                      origin, buffer->region, 0, NULL, NULL);
+    return ocl_copy_to_image(buffer->device->queue, buffer->input, buffer->band, buffer->handle,
+                             buffer->region);
 }
 
 cl_int buffer_gather(struct buffer *buffer)

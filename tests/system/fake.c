@@ -9,7 +9,8 @@
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower  status=N      what every event says of itself
  *   ignore=TEXT    builds see this text blanked out of their source
- *   quick=KERNEL   its first launches take a microsecond by their events, however busy the host is
+ *   layers=one     a copy between a buffer and several layers of a 1D array is refused, as by NVIDIA
+ *   quick=KERNEL   its first launches, or with * any kernel's, take a microsecond by their events
  *   ptx=HOW        binaries are text, and loading one leaves machine code in the cache: see fake_ptx.h
  *   card=HOW       devices have the "uuid" or the "pci" address of the card in fake_nvml.c, "both", or
  *                  those of a "stranger" */
@@ -172,7 +173,7 @@ static void note_quick(cl_kernel kernel, cl_event event)
     static _Atomic size_t count;
     char name[64] = "";
     next->clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-    size_t at = is_set_to("quick", name) ? count++ : MOST_QUICK;
+    size_t at = is_set_to("quick", name) || is_set_to("quick", "*") ? count++ : MOST_QUICK;
     if (at < MOST_QUICK && next->clRetainEvent(event) == CL_SUCCESS)
         quick_events[at] = event;
 }
@@ -210,6 +211,33 @@ static cl_int profiling_info(cl_event event, cl_profiling_info what, size_t room
     return status;
 }
 
+static bool refuses_layers(cl_mem image, const size_t *region)
+{
+    cl_mem_object_type type = 0;
+    next->clGetMemObjectInfo(image, CL_MEM_TYPE, sizeof type, &type, NULL);
+    return type == CL_MEM_OBJECT_IMAGE1D_ARRAY && region[1] > 1 && is_set_to("layers", "one");
+}
+
+static cl_int to_image(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset,
+                       const size_t *origin, const size_t *region, cl_uint wait_count,
+                       const cl_event *wait_list, cl_event *event)
+{
+    if (refuses_layers(image, region))
+        return CL_INVALID_VALUE;
+    return next->clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, region, wait_count,
+                                            wait_list, event);
+}
+
+static cl_int from_image(cl_command_queue queue, cl_mem image, cl_mem buffer, const size_t *origin,
+                         const size_t *region, size_t offset, cl_uint wait_count, const cl_event *wait_list,
+                         cl_event *event)
+{
+    if (refuses_layers(image, region))
+        return CL_INVALID_VALUE;
+    return next->clEnqueueCopyImageToBuffer(queue, image, buffer, origin, region, offset, wait_count,
+                                            wait_list, event);
+}
+
 static cl_int event_info(cl_event event, cl_event_info what, size_t room, void *out, size_t *size)
 {
     const char *status = setting("status");
@@ -239,6 +267,8 @@ static cl_int start(cl_uint count, const cl_icd_dispatch *target, cl_uint *count
     ours.clBuildProgram = build;
     ours.clGetProgramInfo = program_info;
     ours.clEnqueueNDRangeKernel = enqueue;
+    ours.clEnqueueCopyBufferToImage = to_image;
+    ours.clEnqueueCopyImageToBuffer = from_image;
     ours.clGetEventInfo = event_info;
     ours.clGetEventProfilingInfo = profiling_info;
     *count_out = sizeof ours / sizeof ours.clGetPlatformIDs;

@@ -163,10 +163,11 @@ kernel void k(read_only image1d_t line, read_only image1d_buffer_t flat, read_on
 """
 
 
-def test_null_buffers_and_images_of_every_shape(shared):
-    def image(name, sizes, **more):
-        return {"name": name, "type": "float", "image": sizes, "fill": {"expr": "i"}} | more
+def image(name, sizes, **more):
+    return {"name": name, "type": "float", "image": sizes, "fill": {"expr": "i"}} | more
 
+
+def test_null_buffers_and_images_of_every_shape(shared):
     job = small_job(
         image("line", [4]),
         image("flat", [4], buffer=True),
@@ -183,3 +184,13 @@ def test_null_buffers_and_images_of_every_shape(shared):
     assert check(shared, shared.job(SHAPES, job))["notes"] == []
     shared.run("init", shared.write("shapes.cl", SHAPES))
     assert check(shared, "shapes.json")["baseline_ms"] > 0
+
+
+@pytest.mark.pocl("it fakes what a driver refuses")
+def test_arrays_of_lines_cross_the_host_where_the_driver_will_not_copy_them(hone):
+    source = """kernel void k(read_only image1d_array_t from, write_only image1d_array_t to)
+        { int i = get_global_id(0); write_imagef(to, (int2)(i, 2), read_imagef(from, (int2)(i, 1))); }"""
+    to = image("to", [4, 3], array=True, expect={"expr": "i if i < 8 else i - 4"})
+    hone.fake(layers="one")
+    job = small_job(image("from", [4, 2], array=True), to, problem={"n": 4}, local=[4])
+    assert check(hone, hone.job(source, job))["notes"] == []
