@@ -13,9 +13,17 @@ def pytest_addoption(parser):
     parser.addoption("--driver", type=os.path.abspath, metavar="ICD", help="run them on this .icd file's driver")
 
 
+def keep_to_two_cores(worker):
+    """Or each job would start a builder for every core, and a GPU's driver opens their contexts one at a time."""
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[(2 * worker + i) % len(cores)] for i in range(2)})
+
+
 def pytest_configure(config):
     """Hides every driver but one. Some tests hang or crash a kernel on purpose, which is no thing to do to a GPU."""
     if hasattr(config, "workerinput"):
+        if config.option.gpu:
+            keep_to_two_cores(int(config.workerinput["workerid"].removeprefix("gw")))
         return  # it has the environment of the process that started it
     icd = Path(config.option.driver or drivers.POCL)
     if config.option.gpu and not (icd := drivers.find_gpu()):

@@ -82,12 +82,11 @@ def factor_4():
 def guards():
     kernel = kernel_of(build(MARK))
     whole, same = buffer(np.zeros(2 * N, np.int32)), buffer(X)
-    low, also_low, high = (whole.get_sub_region(at, 4 * N) for at in (0, 0, 4 * N))
+    low, high = (whole.get_sub_region(at, 4 * N) for at in (0, 4 * N))
     for name, options in {
         "new step": {"step": 99},
         "other factor": {"factor": 5},
         "same buffer": {"a": same, "b": same, "seen": 2},
-        "overlapping parts": {"a": low, "b": also_low, "seen": 2},
         "separate parts": {"a": low, "b": high},
         "larger buffer": {"a": whole},
         "other size": {"n": N // 2},
@@ -96,6 +95,10 @@ def guards():
     }.items():
         say(name)
         mark(kernel, **options)
+    # OpenCL leaves this one's output undefined.
+    say("overlapping parts")
+    also_low = whole.get_sub_region(0, 4 * N)
+    launch(kernel, (N,), (16,), low, also_low, np.int32(3), np.int32(0)).wait()
 
 
 def two_loaders():
@@ -142,14 +145,19 @@ def objects():
         say(event.profile.end > 0)
     except cl.Error as error:
         say(error.code)
-    try:
-        cl.enqueue_nd_range_kernel(cl.CommandQueue(cl.Context([device])), kernel, (N,), (16,))
-    except cl.Error as error:
-        say(error.code)
     timed = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
     event = cl.enqueue_nd_range_kernel(timed, kernel.clone(), (N,), (16,))
     event.wait()
     say(event.profile.end > event.profile.start, (read(b) == 4).all())
+
+
+def wrong_queue():
+    kernel, a, b = kernel_of(build(MARK)), buffer(X), buffer(X)
+    mark(kernel, a, b)
+    try:
+        launch(kernel, (N,), (16,), on=cl.CommandQueue(cl.Context([device])))
+    except cl.Error as error:
+        say(error.code)
 
 
 def threads():

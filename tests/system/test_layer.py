@@ -101,6 +101,11 @@ def test_objects_behave_as_before(tuned):
     assert [line for line in done.stdout.splitlines() if line != "variant"] == alone(tuned, "objects", layer=None)
 
 
+@pytest.mark.pocl("NVIDIA's driver crashes after such a launch, without hone too")
+def test_a_launch_on_another_contexts_queue_fails_as_before(tuned):
+    assert alone(tuned, "wrong_queue") == ["variant", *alone(tuned, "wrong_queue", layer=None)] != ["variant"]
+
+
 def test_a_binary_is_served_once_its_source_was_seen(tuned):
     assert under(tuned, *APP, "save_binary")[0].stdout == "variant\n"
     assert alone(tuned, "load_binary") == ["variant"]
@@ -176,8 +181,9 @@ def test_an_edited_job_is_served_with_the_programs_group_size_as_its_baseline(sh
     assert under(shared, *APP, "in_place")[1]["divide"]["tuned_launches"] == 1
 
 
-def test_what_is_not_understood_passes_through_with_its_reason(shared):
-    summary = under(shared, "--max-capture", 1, *APP, "strange")[1]
+def test_what_is_not_understood_passes_through_with_its_reason(hone):
+    hone.fake(quick="*")
+    summary = under(hone, "--max-capture", 1, *APP, "strange")[1]
     assert summary["jobs"] == []
     for kernel, reason in {
         "gated": "a user event was pending",

@@ -91,9 +91,12 @@ def test_overlapping_buffers_get_the_fallback(app):
     whole = app.buffer(4 * N)
     first, second, second_again = (app.sub_buffer(whole, at, N) for at in (0, N, N))
     assert app.mix(first, second) == (TUNED, "")
-    assert app.mix(second, second_again, same=True) == overlap
-    assert app.mix(whole, first, same=True) == overlap
-    assert app.mix(app.sub_buffer(whole, 2 * N, N + 1), app.sub_buffer(whole, 3 * N, N)) == overlap
+    # OpenCL leaves the output of these undefined.
+    by_one = app.sub_buffer(whole, 2 * N, N + 1), app.sub_buffer(whole, 3 * N, N)
+    for x, y in (second, second_again), (whole, first), by_one:
+        assert app.set(0, "buffer", x)["status"] == app.set(1, "buffer", y)["status"] == 0
+        ran = app.enqueue()
+        assert (ran["status"], ran["variant"], ran["why"]) == (0, *overlap)
 
 
 @pytest.mark.pocl("a GPU has a copy of each, so they do not overlap there")
