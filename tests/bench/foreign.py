@@ -1,7 +1,7 @@
 """Real work in programs that know nothing of hone: how much of it is searched and served, and what that gains.
 
 Each runs twice without hone, which fills its cache and shows whether it repeats itself. Then `hone run` tunes it, and
-`hone run --compare` measures it. What is not installed is skipped."""
+`hone run --compare` measures it. What is not installed, or launches no kernel, is skipped."""
 
 import argparse
 import hashlib
@@ -73,8 +73,10 @@ def measure(work: Work, folder: Path, tuning: list[object], rounds: int) -> Outc
             summaries.append(json.loads(path.read_text()))
     finally:
         output_of(Work([BIN / "hone", "stop"]), folder)
+    if not summaries[1]["layer_loaded"]:
+        raise Failure("the layer was not loaded")
     if not summaries[1].get("compare"):
-        raise Failure("it launched no kernel" if summaries[1]["layer_loaded"] else "the layer was not loaded")
+        raise Missing("this version does that work on the host")
     return Outcome(first == again, all(output in (first, again) for output in outputs), *summaries)
 
 
@@ -126,6 +128,9 @@ def run_all(works: dict[str, Work], root: Path, options: argparse.Namespace) -> 
     for name, work in works.items():
         try:
             outcome = measure(work, root / name, tuning, options.rounds)
+        except Missing as missing:
+            print(f"{name} is skipped: {missing}", flush=True)
+            continue
         except Failure as failure:
             print(f"{name:20}FAILED: {failure}", flush=True)
             passed = False
