@@ -108,6 +108,7 @@ bool plain_form(struct tree *tree, struct error *err)
     split_variables(tree);
     shape_loops(tree, body);
     split_variables(tree);
+    write_out_short_loops(tree);
     drop_needless_copies(tree, copies);
     name_variables(tree);
     return true;

@@ -12,7 +12,9 @@
  * So is a loop's counter. `int k; ... for (k = 0; ...)` is `for (int k = 0; ...)`.
  * - A loop that counts up or down has the shape that loop_counted knows, whether it was a `for` or a `while`.
  * Other variables and pointers that go up in step with the counter are declared in the body, and worked out
- * from it. */
+ * from it.
+ * - Directly within a longer loop, a small innermost one that loads, with constant bounds and up to four
+ * turns, is written out. */
 #pragma once
 
 #include "reader/transform/kernel.h"

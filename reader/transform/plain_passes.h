@@ -50,6 +50,10 @@ bool is_live_after(const struct tree *tree, const struct node *statement, const 
 
 void shape_loops(struct tree *tree, struct node *block);
 
+/* plain_turns.c */
+
+void write_out_short_loops(struct tree *tree);
+
 /* plain_names.c */
 
 void name_variables(struct tree *tree);

@@ -309,6 +309,9 @@ class RandomKernel:
         """The first value, the limit, and a number that the counter stays below."""
         length = self.number(self.one_of("m", "m", "p"))
         outer = self.rng.choice(self.scope.ids + self.scope.counters)
+        if self.scope.counters and self.chance(0.2):
+            count = self.one_of("1", "2", "3", "4")
+            return self.one_of("0", "0", "1"), count, count
         match self.rng.randrange(16):
             case 0:
                 return outer.name, outer.extent, outer.extent

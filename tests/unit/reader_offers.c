@@ -39,6 +39,11 @@ TEST(each_refusal_has_its_line_and_its_reason)
         {"stage", "int s = 0; for (int j = i; j < n; j++) s += a[j]; b[i] = s;", "{}", "bounds differ"},
         {"stage", "int s = 0; for (uchar j = 0; j < n; j++) s += a[j]; b[i] = s;", "{}", "cannot be counted"},
         {"stage", "int s = 0; for (int j = 0; j < 3; j++) s += a[j]; b[i] = s;", "{}", "too few turns"},
+        {"stage", SUM "for (int d = 0; d < 3; d++) s += a[3 * j + d]; b[i] = s;", "{}", NULL},
+        {"stage",
+         "int s[1] = {0}, at = 4 * i; for (int j = 0; j < n; j++, at += n) for (int c = 0; c < 1; c++)"
+         " s[c] += ((global int *)((global char *)a + at))[c]; b[i] = s[0];",
+         "{}", NULL},
         {"stage", SUM "s += a[i * n + j]; b[i] = s;", "{\"apart\": false}", "may overlap"},
         {"split", SUM "s += a[i * n + j]; b[i] = s;", "{}", NULL},
         {"split", SUM "s = a[j] > s ? a[j] : s; b[i] = s;", "{}", NULL},

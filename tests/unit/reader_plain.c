@@ -38,6 +38,30 @@ TEST(floats_pass_through_variables)
     assert_null(strstr(plain.text, "mul("));
 }
 
+#define LONG_LOOP "float s = 0; for (int j = 0; j < n; j++) "
+
+TEST(a_short_loop_within_a_longer_one_is_written_out)
+{
+    assert_int_equal(gives("", LONG_LOOP "for (int d = 1; d <= 4; d += 2) s += a[j + d]; a[0] = s;",
+                           "{ int d = 1; s += a[j + d]; int d_2 = 3; s += a[j + d_2]; }"),
+                     1);
+    gives("", LONG_LOOP "for (ulong d = 0; d < 1; d++) s += a[d]; a[0] = s;",
+          "{ ulong d = (ulong)0; s += a[d]; }");
+    static const char *const kept[] = {
+        "for (int d = 0; d < 5; d++) s += a[d];",
+        "for (int d = 0; d < m; d++) s += a[d];",
+        "for (int d = 2; d < 2; d++) s += a[d];",
+        "for (int d = -1; d < 2u; d++) s += a[d];",
+        "for (int d = 0; d < 3; d++) s += d;",
+        "for (int d = 0; d < 3; d++) { if (a[d]) break; s++; }",
+        "for (int e = 0; e < 3; e++) for (int d = 0; d < 3; d++) s += a[d + e];",
+    };
+    for (size_t i = 0; i < COUNT(kept); i++) {
+        AUTO(free) char *body = str_format(LONG_LOOP "%s a[0] = s;", kept[i]);
+        gives("", body, "for (int d = ");
+    }
+}
+
 TEST(formulas_are_substituted_anywhere)
 {
     gives("int id(void) { return get_global_id(0); } int at(uchar i, int w) { return i * w + id(); }",
@@ -192,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_pass_through_variables),
+        cmocka_unit_test(a_short_loop_within_a_longer_one_is_written_out),
         cmocka_unit_test(formulas_are_substituted_anywhere),
         cmocka_unit_test(calls_keep_their_order_and_conditions),
         cmocka_unit_test(kernels_and_images_are_written_in),
