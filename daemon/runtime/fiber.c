@@ -12,12 +12,14 @@
 #endif
 #endif
 #ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/common_interface_defs.h>
+#include <sanitizer/asan_interface.h>
 #define LEAVING_FOR(saved, bottom, size) __sanitizer_start_switch_fiber(saved, bottom, size)
 #define ARRIVED(saved, bottom, size) __sanitizer_finish_switch_fiber(saved, bottom, size)
+#define FORGET_FRAMES(bottom, size) __asan_unpoison_memory_region(bottom, size)
 #else
 #define LEAVING_FOR(saved, bottom, size) ((void)(saved))
 #define ARRIVED(saved, bottom, size) ((void)(saved))
+#define FORGET_FRAMES(bottom, size) ((void)0)
 #endif
 
 /* Only the pages of a stack that are touched take memory. */
@@ -83,6 +85,8 @@ static void fiber_main(void)
 
 static void fiber_free(struct fiber *fiber)
 {
+    /* fiber_main never returns, so its red zones would lie in whatever is mapped here next. */
+    FORGET_FRAMES(fiber->stack, STACK_BYTES);
     munmap(fiber->stack, STACK_BYTES);
     free(fiber);
 }
