@@ -78,6 +78,7 @@ static cl_int start(cl_uint count, const cl_icd_dispatch *below, cl_uint *count_
             kernels_hook(&table);
             launch_hook(&table);
             wait_hook(&table);
+            releases_hook(&table);
         }
         if (ledger) {
             queues_hook(&table);

@@ -95,10 +95,19 @@ static cl_int create_all(cl_program program, cl_uint room, cl_kernel *handles, c
     return status;
 }
 
+/* Programs set every argument before each launch. One that stays need not be located or sent again. */
+static bool is_unchanged(const struct given *given, const struct slot *slot, size_t size, const void *value)
+{
+    return given->is_set && given->size == size && slot->is_null == !value &&
+           slot->releases == objects_released && (!value || memcmp(given->bytes, value, size) == 0);
+}
+
 static void keep_arg(struct kernel *kernel, size_t index, size_t size, const void *value)
 {
     struct given *given = &kernel->args[index];
     struct slot *slot = &kernel->slots[index];
+    if (is_unchanged(given, slot, size, value))
+        return;
     size_t room = value ? MAX(size, sizeof(cl_mem)) : sizeof(cl_mem);
     unsigned char *bytes = given->bytes;
     if (room > slot->room && (room > JOB_MAX_VALUE_BYTES || !(bytes = realloc(bytes, room)))) {
@@ -109,7 +118,8 @@ static void keep_arg(struct kernel *kernel, size_t index, size_t size, const voi
     if (value)
         memcpy(bytes, value, size);
     *given = (struct given){.is_set = true, .size = size, .bytes = bytes};
-    *slot = (struct slot){kernel->version = ++last_serial, MAX(room, slot->room), .is_null = !value};
+    *slot = (struct slot){kernel->version = ++last_serial, MAX(room, slot->room),
+                          .releases = objects_released, .is_null = !value};
 }
 
 static cl_int set_arg(cl_kernel handle, cl_uint index, size_t size, const void *value)

@@ -26,6 +26,10 @@ void launch_hook(cl_icd_dispatch *table);
 void wait_hook(cl_icd_dispatch *table);
 void queues_hook(cl_icd_dispatch *table);
 void objects_hook(cl_icd_dispatch *table);
+void releases_hook(cl_icd_dispatch *table);
+
+/* Counts releases of memory and of samplers. Until it moves, a handle cannot come to mean another object. */
+extern _Atomic uint64_t objects_released;
 
 enum { FUNCTION_BUCKETS = 256 };
 
@@ -68,8 +72,9 @@ struct kernel {
     uint64_t version;    /* the latest of its arguments' serials */
     struct given *args;
     struct slot {
-        uint64_t serial; /* unique to one clSetKernelArg in this process */
+        uint64_t serial; /* unique to one change of an argument in this process */
         size_t room;
+        uint64_t releases; /* how many objects had been released by then */
         bool is_null, is_located;
     } * slots;
 };

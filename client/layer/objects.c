@@ -8,6 +8,7 @@ struct object {
 };
 
 static struct registry objects = {PTHREAD_RWLOCK_INITIALIZER};
+_Atomic uint64_t objects_released;
 
 enum object_kind object_given(const struct given *given, void **handle)
 {
@@ -100,6 +101,7 @@ static cl_int retain_sampler(cl_sampler handle)
 
 static void drop(void *handle)
 {
+    objects_released++;
     struct object *object = registry_find(&objects, handle);
     if (registry_drop(&objects, object))
         free(object);
@@ -139,7 +141,11 @@ void objects_hook(cl_icd_dispatch *table)
     HOOK(clCreateSampler);
     HOOK(clCreateSamplerWithProperties);
     table->clRetainMemObject = retain_memory;
-    table->clReleaseMemObject = release_memory;
     table->clRetainSampler = retain_sampler;
+}
+
+void releases_hook(cl_icd_dispatch *table)
+{
+    table->clReleaseMemObject = release_memory;
     table->clReleaseSampler = release_sampler;
 }

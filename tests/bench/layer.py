@@ -8,12 +8,15 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
 LAYER = str(BUILD / "lib/libhone-layer.so")
 COST = "bench-layer-cost"
+PROCESSES = 15
 TARGET_US = 1
 TARGET_PERCENT = 3
 
@@ -39,11 +42,13 @@ def show(*words: object) -> float:
     return float(printed[1])
 
 
-def report_cost(label: str, output: str, plain: float) -> float:
-    times = json.loads(output)
-    added: float = times["layered_us"] - times["direct_us"] - plain
-    print(f"{label:<36} {times['direct_us']:9.2f} {times['layered_us']:9.2f} {added:7.2f} {times['batches']:8}")
-    return added
+def report_cost(label: str, process: Callable[[], str], plain: float) -> float:
+    """Where the driver's threads happen to run makes a whole process up to three times as slow, so there are several."""
+    runs = [json.loads(process()) for _ in range(PROCESSES)]
+    added = sorted(each["layered_us"] - each["direct_us"] - plain for each in runs)
+    direct, median = statistics.median(each["direct_us"] for each in runs), statistics.median(added)
+    print(f"{label:<36} {direct:9.2f} {median:7.2f} {added[0]:7.2f} {added[-1]:7.2f}")
+    return median
 
 
 def served(folder: Path, *program: object) -> str:
@@ -58,15 +63,18 @@ def served(folder: Path, *program: object) -> str:
 
 def launch_costs(folder: Path) -> None:
     print("\nMicroseconds to set four arguments and launch; ADDED leaves out the loader's own share")
-    print(f"{'':<36} {'DIRECT':>9} {'LAYERED':>9} {'ADDED':>7} {'BATCHES':>8}")
-    plain = report_cost("no layer", run(COST), 0)
-    added = [report_cost("layer alone, not tuned", run(COST, OPENCL_LAYERS=LAYER), plain)]
-    added.append(report_cost("hone capture", run("hone", "capture", "--output", folder, COST, "scalar"), plain))
+    print(f"{f'Medians of {PROCESSES} processes':<36} {'DIRECT':>9} {'ADDED':>7} {'LEAST':>7} {'MOST':>7}")
+    alone = partial(run, COST, OPENCL_LAYERS=LAYER)
+    plain = report_cost("no layer", partial(run, COST), 0)
+    added = [report_cost("layer alone, not tuned", alone, plain)]
+    added.append(
+        report_cost("hone capture", partial(run, "hone", "capture", "--output", folder, COST, "scalar"), plain)
+    )
     run("hone", "tune", folder / "divide/job.json", "--configs", write_configs(folder))
     for mode, label in ("steady", "one launch"), ("sizes", "changing sizes"), ("scalar", "a changing scalar"):
         # This one goes first, since the layer alone serves only where the watch has been.
-        added.append(report_cost(f"hone run, {label}", served(folder, COST, mode, "tuned"), plain))
-        added.append(report_cost(f"layer alone, {label}", run(COST, mode, "tuned", OPENCL_LAYERS=LAYER), plain))
+        added.append(report_cost(f"hone run, {label}", partial(served, folder, COST, mode, "tuned"), plain))
+        added.append(report_cost(f"layer alone, {label}", partial(alone, mode, "tuned"), plain))
     print(f"most added: {max(added):.2f} us (target: under {TARGET_US})")
 
 

@@ -101,6 +101,18 @@ def guards():
     launch(kernel, (N,), (16,), low, also_low, np.int32(3), np.int32(0)).wait()
 
 
+def reused_handles():
+    """A part that overlaps takes the place of one that did not, and as a rule its handle."""
+    kernel, whole = kernel_of(build(MARK)), buffer(np.zeros(2 * N, np.int32))
+    low, handles = whole.get_sub_region(0, 4 * N), []
+    for at in [4 * N, 0] * 20:
+        part = whole.get_sub_region(at, 4 * N)
+        handles.append(part.int_ptr)
+        say("apart" if at else "reused" if handles[-1] == handles[-2] else "overlapping")
+        launch(kernel, (N,), (16,), low, part, np.int32(3), np.int32(0)).wait()
+        part.release()
+
+
 def two_loaders():
     """Where pyopencl has a loader of its own, one argument is set through the system's."""
     kernel, system = kernel_of(build(MARK)), ctypes.CDLL("libOpenCL.so.1")

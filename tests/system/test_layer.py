@@ -81,6 +81,13 @@ def test_the_layer_alone_serves_only_where_the_guard_holds(tuned):
     assert tuned.json("jobs") == jobs and not (tuned.folder / "nothing").exists()
 
 
+@pytest.mark.pocl("another driver may never give a handle twice")
+def test_a_handle_that_comes_again_is_taken_for_a_new_buffer(tuned):
+    lines = alone(tuned, "reused_handles")
+    assert [lines[i - 1] for i, line in enumerate(lines) if line == "variant"] == ["apart"] * 20
+    assert "reused" in lines or SANITIZED
+
+
 def test_a_result_is_not_served_under_other_driver_flags(tuned):
     assert alone(tuned, "steps", POCL_EXTRA_BUILD_FLAGS="-DOTHER") == []
 
