@@ -43,7 +43,7 @@ def show(*words: object) -> float:
 
 
 def report_cost(label: str, process: Callable[[], str], plain: float) -> float:
-    """Where the driver's threads happen to run makes a whole process up to three times as slow, so there are several."""
+    """Of several processes: one can be three times as slow as the next, by where the driver's threads run."""
     runs = [json.loads(process()) for _ in range(PROCESSES)]
     added = sorted(each["layered_us"] - each["direct_us"] - plain for each in runs)
     direct, median = statistics.median(each["direct_us"] for each in runs), statistics.median(added)
