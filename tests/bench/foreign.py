@@ -76,7 +76,7 @@ def measure(work: Work, folder: Path, tuning: list[object], rounds: int) -> Outc
     if not summaries[1]["layer_loaded"]:
         raise Failure("the layer was not loaded")
     if not summaries[1].get("compare"):
-        raise Missing("this version does that work on the host")
+        raise Missing("it launched no kernel")
     return Outcome(first == again, all(output in (first, again) for output in outputs), *summaries)
 
 

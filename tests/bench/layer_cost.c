@@ -93,8 +93,7 @@ static void time_launches(struct side sides[2], const char *mode)
             us[(rounds + turn) % 2][rounds] = batch_us(&sides[(rounds + turn) % 2], mode);
     for (size_t side = 0; side < 2; side++)
         sort_numbers(us[side], rounds);
-    printf("{\"direct_us\": %.3f, \"layered_us\": %.3f, \"batches\": %zu}\n", us[0][rounds / 2],
-           us[1][rounds / 2], rounds);
+    printf("{\"direct_us\": %.3f, \"layered_us\": %.3f}\n", us[0][rounds / 2], us[1][rounds / 2]);
 }
 
 static long peak_kib(void)
