@@ -58,6 +58,10 @@ def tuned(shared):
     config = pinned(knobs_of(check(shared, job)), {"jam[0]": 8, "group[0]": 32})
     result, trials = tune_trials(shared, job, configs=[config])
     assert (config, "ok", "") in trials and result["config"]["jam[0]"] == 8
+    # Its form for any size is as quick, so noise would decide which of the two is served first.
+    shared.run("stop")
+    shared.sql("UPDATE raced SET speedup = ? WHERE speedup > 1", result["speedup"])
+    shared.start()
     return job
 
 
