@@ -264,13 +264,14 @@ static bool ends_in_mask(const struct jammer *jammer, const struct node *block)
     return last && (last->mark & MARK_GUARD) && sharing_of(&jammer->variation, last) == SHARING_MASKED;
 }
 
+/* No barrier goes under a test of the mask, where PoCL lets the first work-item's branches stand for all. */
 static void jam_under_mask(struct jammer *jammer, const struct node *block, const char *mask,
                            struct context context)
 {
     struct context some = context;
     some.mask = mask;
     some.region = ++jammer->serial;
-    some.is_together = holds_together(block);
+    some.is_together = holds_barrier(block);
     struct context all = some;
     all.mask = NULL;
     if (some.is_together) {
@@ -278,7 +279,7 @@ static void jam_under_mask(struct jammer *jammer, const struct node *block, cons
     } else if (jammer->tiling->copies == 1) {
         jam_line(jammer, "if (%s) {", mask);
         some = all;
-    } else if (context.may_branch && !ends_in_mask(jammer, block) && !holds_barrier(block)) {
+    } else if (context.may_branch && !ends_in_mask(jammer, block)) {
         jam_line(jammer, "if (%s == %s) {", mask, tiling_bits(jammer->tiling, jammer->tree, 0));
         all.may_branch = some.may_branch = false;
         jam_block(jammer, block, all);
@@ -479,8 +480,7 @@ static void jam_launch(struct jammer *jammer, const struct node *body)
         jam_under_mask(jammer, body, mask, context);
         return;
     }
-    /* Where whole groups are jammed, the first is always within the launch. Testing the mask would only put
-     * the barriers under a condition, which PoCL 3.1 compiles wrongly. */
+    /* Where whole groups are jammed, the first is always within the launch: the mask is never empty. */
     context.mask = mask;
     if (mask)
         context.region = ++jammer->serial;

@@ -115,6 +115,30 @@ def test_transforms_compose_with_hints_and_a_split_needs_a_tolerance(shared):
     assert not any("split" in note for note in exact["notes"])
 
 
+# Jammed, the groups that stay are those in a mask. PoCL goes wrong where a test of it holds the barrier.
+ONE_GROUP_LEAVES = """
+kernel void k(global const float *x, global float *y, int n)
+{
+    local float tile[2];
+    int i = get_global_id(0), row = get_global_id(1), me = get_local_id(0);
+    if (get_group_id(0) + get_num_groups(0) * get_group_id(1) == 1) return;
+    tile[me] = x[me];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    float other = tile[(me + 1) % 2];
+    if (i < n) y[row * 8 + i] = other;
+}
+"""
+
+
+def test_groups_are_jammed_though_one_returns_before_a_barrier(shared):
+    launch = {"problem": {"n": 7}, "global": [8, 4], "local": [2, 1], "restructure": True}
+    arguments = buffer("x"), buffer("y", count=32), scalar("n", "n")
+    job = shared.job(ONE_GROUP_LEAVES, small_job(*arguments, **launch), "leaves")
+    configs = [pinned(knobs_of(check(shared, job)), {jam: 2}) for jam in ("jam[0]", "jam[1]")]
+    _, trials = tune_trials(shared, job, configs=configs)
+    assert all((config, "ok", "") in trials for config in configs), trials
+
+
 def children_of(daemon, name):
     pids = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
     with contextlib.suppress(OSError):
