@@ -52,7 +52,7 @@ class RandomKernel:
         self.rng = rng = random.Random(seed)
         self.dims = rng.choice([1, 1, 1, 2, 2, 2, 3])
         self.mischief = rng.choice([0, 0, 0.1, 0.3])
-        self.sees_group = self.chance(0.2)
+        self.sees_group, self.skips_barriers = self.chance(0.2), False
         self.reorder = self.chance(0.25)
         self.type = rng.choice(["float"] * 6 + ["double", "int", "int", "uint", "uint", "float4", "float2", "uint4"])
         self.scalar = self.type.rstrip("24")
@@ -797,7 +797,8 @@ class RandomKernel:
             self.line(f"{self.declare('int', name, value.replace('0 + 1 * ', '').replace('1 * ', ''))};")
         position = ", ".join(each.name for each in self.scope.ids)
         self.scope.clauses += (f"for me, width, group in [place_in_group({position})]",)
-        if self.is_naughty():
+        self.skips_barriers = self.is_naughty()
+        if self.skips_barriers:
             self.line("if (group == 1) return;")
             self.scope.clauses += ("if group != 1",)
         for _ in range(self.one_of(1, 1, 2, 3)):

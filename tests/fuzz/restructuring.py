@@ -217,6 +217,10 @@ def shrink(case, trial, plan, failure):
 def try_seed(seed, device, options, counts):
     """Counts what is applied, and gives a report of the first failure, or None."""
     kernel, rng = RandomKernel(seed), random.Random(seed)
+    # PoCL compiles such an original wrongly, which leaves nothing to compare with.
+    if kernel.skips_barriers and options.device == "driver" and not device.is_gpu:
+        counts["skipped"] += 1
+        return None
     source, plan, case = kernel.source(), None, None
     with transforms.Reader(source, "k") as reader:
         kinds = [options.any_size or (seed + number) % 2 == 1 for number in range(options.launches)]
