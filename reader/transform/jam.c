@@ -537,7 +537,7 @@ bool jam_kernel(struct jammer *jammer, struct error *err)
     if (!can_share_barriers(jammer, body, err))
         return false;
     lift_to_top(jammer, body);
-    if (jammer->kernel->may_assume_aligned && jammer->plan->adjacent > 1 && !tiling->by_groups)
+    if (!jammer->kernel->is_for_cpu && jammer->plan->adjacent > 1 && !tiling->by_groups)
         assume_aligned(jammer);
     AUTO_BUF places = {0};
     tiling_declare(tiling, &places);

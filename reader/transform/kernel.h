@@ -24,7 +24,8 @@ struct kernel {
     size_t local_bytes[JOB_MAX_ARGS];
     bool may_assume_apart, assumes_apart;
     bool may_reorder;
-    bool may_assume_aligned, assumes_aligned[JOB_MAX_ARGS];
+    bool is_for_cpu;
+    bool assumes_aligned[JOB_MAX_ARGS];
 };
 
 /* Adds to `holds`, unless it is there. A copy of the kernel that was made before is left as it was. */

@@ -105,6 +105,8 @@ static bool can_split(const struct splitter *splitter, const struct node *loop, 
         return REFUSE_AT(splitter->err, loop->place, "the loop's turns cannot be counted beforehand");
     if (!reductions_find(splitter->closing.uses, loop->kids[3], reductions, splitter->err))
         return false;
+    if (splitter->kernel->is_for_cpu && splitter->closing.loops)
+        return REFUSE_AT(splitter->err, loop->place, NOT_NESTED_ON_CPU);
     for (size_t i = 0; i < reductions->count && !splitter->kernel->may_reorder; i++) {
         if (ctype_is_float(reductions->list[i].variable->type)) {
             splitter->found->needs_reorder = true;

@@ -54,7 +54,8 @@ static void mark_loop(struct marker marker, struct node *loop)
         return;
     }
     marker.closing.loops = &(struct common_loop){counted.counter, marker.closing.loops};
-    mark_within(marker, loop->kids[3]);
+    if (!marker.kernel->is_for_cpu)
+        mark_within(marker, loop->kids[3]);
     if (holds_together(loop) || marker.found->loops == MOST_LOOPS)
         return;
     if (is_short(marker.kernel, &counted)) {
@@ -69,6 +70,8 @@ static void mark_loop(struct marker marker, struct node *loop)
     if (operands.count) {
         loop->mark |= MARK_TOGETHER;
         add_bytes(marker.found, &operands);
+    } else if (marker.kernel->is_for_cpu && holds_loop(loop->kids[3])) {
+        error_set(marker.err, ERR_BUILD, "%s:%u: " NOT_NESTED_ON_CPU, loop->place.file, loop->place.line);
     } else {
         error_set(marker.err, ERR_BUILD,
                   "%s:%u: no turn is sure to load from a read-only buffer, at a place that follows from the "

@@ -53,7 +53,7 @@ static void read_launch(const json_t *launch, struct work *work)
     if (kernel->any_size)
         kernel_require(kernel, "dims == %zu", kernel->range.dims);
     kernel->may_assume_apart = json_get_bool(launch, "apart");
-    kernel->may_assume_aligned = !json_get_bool(launch, "is_cpu");
+    kernel->is_for_cpu = json_get_bool(launch, "is_cpu");
     kernel->may_reorder = json_get_bool(launch, "reorder");
     work->device =
         (struct device_size){json_get_int(launch, "most_items"), json_get_int(launch, "most_local_bytes"),

@@ -24,6 +24,8 @@ static json_t *offers_for(const char *body, const char *changes)
 }
 
 #define SUM "int s = 0; for (int j = 0; j < n; j++) "
+#define NESTED "for (int r = 0; r < n; r++) { " SUM "s += a[r * n + j]; b[i] = b[i] * 3 + s; }"
+#define CPU "{\"is_cpu\": true}"
 
 TEST(each_refusal_has_its_line_and_its_reason)
 {
@@ -45,6 +47,12 @@ TEST(each_refusal_has_its_line_and_its_reason)
          " s[c] += ((global int *)((global char *)a + at))[c]; b[i] = s[0];",
          "{}", NULL},
         {"stage", SUM "s += a[i * n + j]; b[i] = s;", "{\"apart\": false}", "may overlap"},
+        {"stage", NESTED, "{}", NULL},
+        {"stage", NESTED, CPU, "on a CPU"},
+        {"stage", SUM "for (int d = 0; d < 3; d++) s += a[3 * j + d]; b[i] = s;", CPU, NULL},
+        {"split", NESTED, "{}", NULL},
+        {"split", NESTED, CPU, "on a CPU"},
+        {"split", SUM "s += a[i * n + j]; b[i] = s;", CPU, NULL},
         {"split", SUM "s += a[i * n + j]; b[i] = s;", "{}", NULL},
         {"split", SUM "s = a[j] > s ? a[j] : s; b[i] = s;", "{}", NULL},
         {"split", SUM "s += f[j]; b[i] = s;", "{}", "carries s"},
