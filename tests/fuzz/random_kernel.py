@@ -572,7 +572,7 @@ class RandomKernel:
             self.line(f"    {buffer}[{place([*ids, slot])}] = {self.value()};")
 
     def bumped_parameter(self):
-        if self.scope.counters:
+        if self.scope.counters or self.walk == "strided":
             return self.store()
         buffer, start = self.buffer("row"), self.read_index()
         self.line(f"{buffer} += {start};")

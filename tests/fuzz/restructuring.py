@@ -163,7 +163,7 @@ class Trial:
         limits = {"most_items": MOST_ITEMS, "most_local_bytes": 32768, "compute_units": 4, "is_cpu": rng.random() < 0.2}
         self.described = transforms.describe(self.launch, device, apart=apart, reorder=kernel.reorder, **limits)
         self.described["any_size"] = any_size
-        self.described["is_cpu"] &= not is_round
+        self.described["is_cpu"] = not device.is_gpu or (self.described["is_cpu"] and not is_round)
         share = 1 if is_round else rng.choice([0, 0, 0.3] if any_size else [1, 1, 1, 0.5])
         self.described["scalars"] = [value if rng.random() < share else None for value in self.described["scalars"]]
 
