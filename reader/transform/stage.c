@@ -407,8 +407,11 @@ static void run_strips(const struct stager *stager, const struct node *loop)
     const char *type = stager->turn_type->name;
     size_t turns = stager->turns;
     const char *strips = TEXT(tree, "hone_turns / %zu + (hone_turns %% %zu != 0)", turns, turns);
+    /* An idle group skips the loop. On a CPU it stays for one strip: a loop of only one would otherwise
+     * become a barrier under a condition, which PoCL compiles wrongly. */
     if (stager->context.mask)
-        strips = TEXT(tree, "hone_runs_%zu[0] ? %s : 0", stager->serial, strips);
+        strips = TEXT(tree, "hone_runs_%zu[0] ? %s : %s", stager->serial, strips,
+                      jammer->kernel->is_for_cpu ? "hone_turns != 0" : "0");
     jam_line(jammer, "const %s hone_turns = %s;", type, jam_text(jammer, counted_turns(tree, &stager->loop)));
     jam_line(jammer, "const %s hone_strips = %s;", type, strips);
     fetch(stager, "", "hone_turns");

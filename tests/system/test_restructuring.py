@@ -139,6 +139,27 @@ def test_groups_are_jammed_though_one_returns_before_a_barrier(shared):
     assert all((config, "ok", "") in trials for config in configs), trials
 
 
+# PoCL goes wrong where the loop over strips shrinks to a condition around a barrier.
+ONE_STRIP = """
+kernel void k(global int *y, global const int *a, global const int *b, int n, int base)
+{
+    int i = get_global_id(0);
+    if (i < n)
+        for (int j = 0; j < 8; j++)
+            y[j * n + i + base] = y[2 * n + i + base] + a[i * 8 + j + base] * b[i * 8 + j];
+}
+"""
+
+
+def test_a_loop_of_one_strip_is_staged_up_to_the_edge_of_the_data(shared):
+    arguments = *(buffer(name, "int", fill={"max": 99}) for name in "yab"), scalar("n", 4), scalar("base", 4)
+    job = shared.job(ONE_STRIP, small_job(*arguments, restructure=True) | {"global": [6], "local": [2]}, "strip")
+    plan = {"group[0]": 2, "jam[0]": 4, "jam:adjacent": 4, "stage:turns": 8}
+    config = pinned(knobs_of(check(shared, job)), plan)
+    _, trials = tune_trials(shared, job, configs=[config])
+    assert (config, "ok", "") in trials, trials
+
+
 def children_of(daemon, name):
     pids = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
     with contextlib.suppress(OSError):
