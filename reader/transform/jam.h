@@ -53,7 +53,7 @@ struct context {
 /* Puts the new body in the place of the kernel's. Refuses where the copies would come to a barrier apart. */
 bool jam_kernel(struct jammer *jammer, struct error *err);
 
-/* PoCL compiles about one in ten such kernels wrongly, often only where a tile passes the edge of the data. */
+/* PoCL compiles about one in ten such kernels wrongly, often only at the edge of the data. */
 #define NOT_NESTED_ON_CPU "on a CPU, work-items share no loop that stands within another"
 
 #define BARRIER "barrier(CLK_LOCAL_MEM_FENCE);"
