@@ -8,9 +8,10 @@
 #define CHANCE 0.01
 /* A gain like this in every round needs only a few rounds, which matters when a run takes seconds. */
 #define PLAIN_GAIN 1.5
-/* One run can be slow by this much for reasons that the next has not. On a CPU it can lose its core. */
-#define HICCUP_MS 0.02
-#define CPU_HICCUP_MS 20.0
+/* What a launch on a GPU costs besides its work varies by this much. */
+#define JITTER_MS 0.02
+/* A run can be this late because it lost its core, or lost the GPU to a display or another process. */
+#define HICCUP_MS 20.0
 /* A launch that takes so many times as long as its neighbours was interrupted. */
 #define INTERRUPTED 4.0
 #define MS_FOR_A_TRIAL 250.0
@@ -53,12 +54,24 @@ double samples_steady_mean(const struct samples *samples)
     return sum / count;
 }
 
+static bool lags_by(const struct samples *samples, double best_ms, double ms)
+{
+    return samples_least(samples) > 1.3 * best_ms + ms;
+}
+
+bool judge_is_behind(const struct samples *samples, double best_ms, bool on_cpu)
+{
+    return lags_by(samples, best_ms, on_cpu ? HICCUP_MS : JITTER_MS);
+}
+
 size_t judge_more_runs(const struct samples *samples, double best_ms, bool on_cpu)
 {
     if (!samples->count)
         return 1;
-    double least = samples_least(samples), hiccup = on_cpu ? CPU_HICCUP_MS : HICCUP_MS;
-    size_t deserved = least > 1.3 * best_ms + hiccup ? 1 : least > 1.08 * best_ms ? 3 : 7;
+    double least = samples_least(samples);
+    size_t deserved = least > 1.08 * best_ms ? 3 : 7;
+    if (judge_is_behind(samples, best_ms, on_cpu))
+        deserved = lags_by(samples, best_ms, HICCUP_MS) ? 1 : 2;
     deserved = MIN(deserved, 2 + (size_t)(MS_FOR_A_TRIAL / fmax(least, 1)));
     /* Three first: they often show that the rest are not needed. */
     if (samples->count < 3)

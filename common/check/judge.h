@@ -18,7 +18,9 @@ double samples_spread(const struct samples *samples);
 /* Of launches that are each too short to resolve: the mean, without those that something interrupted. */
 double samples_steady_mean(const struct samples *samples);
 
-/* How many more runs a trial deserves, given the best time so far: none for a clear loser. */
+/* Whether every run so far shows a clear loser to the best time. */
+bool judge_is_behind(const struct samples *samples, double best_ms, bool on_cpu);
+/* How many more runs a trial deserves. A clear loser gets none, unless its only run may have been held up. */
 size_t judge_more_runs(const struct samples *samples, double best_ms, bool on_cpu);
 
 /* These take samples from the same rounds of one race, and compare round by round, so that drift cancels. */

@@ -173,8 +173,8 @@ static bool measure(struct trials *trials, struct runner *runner, struct trial *
     struct samples samples = {{job_mean_ms(trials->runners->job, first.sample_ms)}, 1};
     struct sample_times each = sample_times_of_round(first.sample_ms);
     if (!lacks_time(trials, samples.ms[0], 2)) {
-        /* The checked run is the warm-up. Its time stands only if it shows a clear loser. */
-        if (!(first.ms > 0) || judge_more_runs(&samples, best_ms, on_cpu))
+        /* The checked run is the warm-up. Its time counts only if it shows a clear loser. */
+        if (!(first.ms > 0) || !judge_is_behind(&samples, best_ms, on_cpu))
             samples.count = 0;
         for (size_t more; (more = judge_more_runs(&samples, best_ms, on_cpu));)
             if (!runner_time(runner, &(size_t){TRIAL_SLOT}, 1, more, &samples, &each, err))

@@ -46,7 +46,9 @@ TEST(drift_cancels)
 
 TEST(only_contenders_are_run_again)
 {
-    assert_int_equal(judge_more_runs(TIMES(20), 10, false), 0);
+    assert_int_equal(judge_more_runs(TIMES(40), 10, false), 0);
+    assert_int_equal(judge_more_runs(TIMES(20), 10, false), 1);
+    assert_int_equal(judge_more_runs(TIMES(20, 20), 10, false), 0);
     assert_int_equal(judge_more_runs(TIMES(10), 10, false), 2);
     assert_int_equal(judge_more_runs(TIMES(10, 10, 10), 10, false), 4);
     assert_int_equal(judge_more_runs(&tens, 10, false), 0);

@@ -46,12 +46,32 @@ TEST(each_config_costs_one_trial_and_equal_code_is_timed_once)
 
 TEST(a_config_gets_as_many_runs_as_it_is_close_to_the_best)
 {
-    struct behaviour kernel[] = {{"'A': 1", 2}, {"'A': 2", 1.2}, {"", 1}};
-    prepare(FEW, kernel);
+    struct behaviour kernel[] = {{"'A': 1", 30}, {"'A': 2", 2}, {"'A': 3", 1.2}, {"'A': 4", 1}, {"", 1}};
+    prepare(MANY, kernel);
     assert_int_equal(run_trial("'A': 1")->runs, 1);
     assert_int_equal(kernel[0].launches, 1);
-    assert_int_equal(run_trial("'A': 2")->runs, 3);
-    assert_int_equal(run_trial("'A': 3")->runs, 7);
+    assert_int_equal(run_trial("'A': 2")->runs, 2);
+    assert_int_equal(kernel[1].launches, 2);
+    assert_int_equal(run_trial("'A': 3")->runs, 3);
+    assert_int_equal(run_trial("'A': 4")->runs, 7);
+}
+
+static size_t held_up_launch;
+
+static double hold_up(const struct behaviour *behaviour, size_t round, size_t entrants)
+{
+    (void)round, (void)entrants;
+    return behaviour == device.behaviours && behaviour->launches == held_up_launch ? 100 : 1;
+}
+
+TEST(no_one_run_that_was_held_up_hides_a_fast_config)
+{
+    for (held_up_launch = 1; held_up_launch <= 8; held_up_launch++) {
+        struct behaviour kernel[] = {{"'A': 1", 0.1}, {"", 1}};
+        prepare(FEW, kernel);
+        device.disturb = hold_up;
+        assert_near(run_trial("'A': 1")->ms, 0.1);
+    }
 }
 
 TEST(it_stops_at_the_number_of_trials_or_after_the_given_configs)
@@ -143,6 +163,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_config_costs_one_trial_and_equal_code_is_timed_once),
         cmocka_unit_test(a_config_gets_as_many_runs_as_it_is_close_to_the_best),
+        cmocka_unit_test(no_one_run_that_was_held_up_hides_a_fast_config),
         cmocka_unit_test(it_stops_at_the_number_of_trials_or_after_the_given_configs),
         cmocka_unit_test(it_leaves_the_time_for_confirming),
         cmocka_unit_test(a_search_that_lost_its_turn_goes_on_where_it_was),
