@@ -23,21 +23,21 @@ def tried(hone):
 
 
 def test_their_best_is_checked_raced_and_remembered(hone):
-    job = hone.job(SOURCE, spin_job(parameters={"WORK": [4000, *range(200)]}))
+    job = hone.job(SOURCE, spin_job(parameters={"WORK": [400, *range(200)]}))
     text = cache({0: 0.1, 7: 0.2, 9: "CompilationFailedConfig", 999: 0.05, 11: 0.3})
     hone.write("cache.json", text[:-20])
     done = hone.run("import", "--json", "--job", job, "cache.json")
     output = json.loads(done.stdout)
     assert output["read"] == {"trials": 4, "left_out": 1}
     assert "ends early" in done.stderr and "block_size_x" in done.stderr
-    assert tried(hone) == {4000: "ok", 0: "wrong", 7: "ok"}
+    assert tried(hone) == {400: "ok", 0: "wrong", 7: "ok"}
     assert hone.json("lookup", job)["config"] == {"WORK": 7}
 
     # hone's own T4, with what was wrong left untried.
     hone.run("export", "--format", "t4", "--output", "t4.json")
     hone.run("forget", "--all")
     hone.run("import", "--job", job, "t4.json")
-    assert tried(hone) == {4000: "ok", 7: "ok"}
+    assert tried(hone) == {400: "ok", 7: "ok"}
 
 
 def test_a_later_search_starts_from_their_best(hone):
