@@ -17,8 +17,9 @@ def capture(hone, *words):
     return summary, json.loads(path.read_text()), path
 
 
-def test_a_kernel_becomes_one_job_of_launches_that_stand_for_its_time(shared):
-    summary, job, path = capture(shared, *RUN_APP, "shrinking")
+def test_a_kernel_becomes_one_job_of_launches_that_stand_for_its_time(hone):
+    hone.fake(quick="k")
+    summary, job, path = capture(hone, *RUN_APP, "shrinking")
     assert len(summary["jobs"]) == 1 and summary["k"]["launches"] == 64
     assert job["ranged"] == ["mode", "n"] and job["specialize"] == ["x", "n"]
     own = {"global": [job["problem"]["global_x"]], "args": {}}
@@ -27,7 +28,7 @@ def test_a_kernel_becomes_one_job_of_launches_that_stand_for_its_time(shared):
     modes = {(job["args"][1] | sample["args"].get("mode", {}))["value"] for sample in samples}
     assert modes == {111, 112} and min(sizes) < 256 <= max(sizes)
     assert job["parameters"] == {"HONE_LOCAL_X": [8]}
-    shared.run("check", path)
+    hone.run("check", path)
 
 
 def test_a_heavy_kernel_is_captured_after_light_ones_with_only_what_it_touches(hone):
