@@ -1,8 +1,8 @@
 """Tunes each kernel at one size, and runs it at eight others, from half to twice that.
 
-At each of those it is run twice under `hone run`, and once more with a database of its own, for a full tuning. The
-first two runs' speeds are given as shares of that tuning's, and count as 100% where they beat it. All times are the
-program's median event times, but for the full tuning's, which is from its final race."""
+At each of those it is run twice under `hone run`, where the first size's search is not let go on. Then it is tuned
+there from nothing, with the same budget. The two runs' speeds are given as shares of what that reaches, and count as
+100% where they beat it. All times are the program's median event times."""
 
 import argparse
 import json
@@ -26,26 +26,18 @@ def under_hone(name: str, size: int, *flags: object) -> tuple[Json, Json]:
     return json.loads(own), json.loads(summary)
 
 
-def wait_for_jobs() -> None:
-    for job in json.loads(run(BIN / "hone", "jobs", "--json"))["jobs"]:
-        if job["state"] in ("queued", "running"):
-            run(BIN / "hone", "watch", job["id"])
-
-
-def served_runs(name: str, size: int) -> list[Json]:
-    first, _ = under_hone(name, size)
-    wait_for_jobs()
+def served_runs(name: str, size: int, budget: int) -> list[Json]:
+    first, summary = under_hone(name, size, "--detach", "--budget", budget)
+    for job in reversed(summary["jobs"]):
+        run(BIN / "hone", "cancel" if "resumed" in job else "watch", job["job"])
     return [first, under_hone(name, size, "--no-tune")[0]]
 
 
-def tune(name: str, size: int, budget: int) -> None:
-    """Prints a row for the size that it tunes at."""
+def tune(name: str, size: int, budget: int) -> tuple[Json, Json, str]:
+    """What the program printed before and after, and what won."""
     plain, summary = under_hone(name, size, "--budget", budget)
-    tuned, _ = under_hone(name, size, "--no-tune")
-    if tuned["digest"] != plain["digest"]:
-        raise RuntimeError(f"{name} gives other bits at size {size}")
     changes = "; ".join(change["text"] for change in summary["jobs"][0]["results"][0]["changes"])
-    print(f"| {name}, tuned here: {changes} | {size} | {plain['ms']:.4f} | {tuned['ms']:.4f} | | | | |", flush=True)
+    return plain, under_hone(name, size, "--no-tune")[0], changes
 
 
 def measure(name: str, options: argparse.Namespace) -> list[tuple[float, float, float]]:
@@ -53,18 +45,18 @@ def measure(name: str, options: argparse.Namespace) -> list[tuple[float, float, 
     own_size, rows = options.size or KERNELS[name][1], []
     sizes = [int(own_size * factor) + more for factor, more in OTHERS]
     with cold_start():
-        tune(name, own_size, options.budget)
-        served = [served_runs(name, size) for size in sizes]
+        plain, tuned, changes = tune(name, own_size, options.budget)
+        print(f"| {name}, tuned here: {changes} | {own_size} | {plain['ms']:.4f} | {tuned['ms']:.4f} | | | | |")
+        served = [served_runs(name, size, options.budget) for size in sizes]
     with cold_start():
         for size, (first, second) in zip(sizes, served, strict=True):
-            plain, summary = under_hone(name, size, "--budget", options.full_budget)
-            full_ms = summary["jobs"][0]["results"][0]["best_ms"]
+            plain, tuned, _ = tune(name, size, options.budget)
             run(BIN / "hone", "forget", name)
-            if {first["digest"], second["digest"]} != {plain["digest"]}:
+            if len({each["digest"] for each in (plain, tuned, first, second)}) > 1:
                 raise RuntimeError(f"{name} gives other bits at size {size}")
-            shares = min(1, full_ms / first["ms"]), min(1, full_ms / second["ms"])
+            shares = min(1, tuned["ms"] / first["ms"]), min(1, tuned["ms"] / second["ms"])
             rows.append((*shares, plain["ms"] / max(first["ms"], second["ms"])))
-            times = " | ".join(f"{ms:.4f}" for ms in (plain["ms"], full_ms, first["ms"], second["ms"]))
+            times = " | ".join(f"{each['ms']:.4f}" for each in (plain, tuned, first, second))
             print(f"| {name} | {size} | {times} | {rows[-1][0]:.0%} | {rows[-1][1]:.0%} |", flush=True)
     return rows
 
@@ -79,8 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=KERNELS, default=DEFAULT, metavar="KERNEL")
     parser.add_argument("--size", type=int, default=0, help="to tune at, in place of each kernel's size for a GPU")
-    parser.add_argument("--budget", type=int, default=30, help="seconds of tuning at that size (30)")
-    parser.add_argument("--full-budget", type=int, default=30, help="the same at each other size (30)")
+    parser.add_argument("--budget", type=int, default=30, help="seconds for each tuning (30)")
     options = parser.parse_args()
     print("| Kernel | Size | Plain, ms | Fully tuned | First run | Second run | First | Second |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|", flush=True)
