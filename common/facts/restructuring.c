@@ -15,7 +15,8 @@ struct restructuring restructuring_from_json(const json_t *json)
                                  .adjacent = number_or(json_object_get(json, "adjacent"), 1),
                                  .stage = number_or(json_object_get(json, "stage"), 0),
                                  .fetchers = number_or(json_object_get(json, "fetchers"), 1),
-                                 .split = number_or(json_object_get(json, "split"), 1)};
+                                 .split = number_or(json_object_get(json, "split"), 1),
+                                 .multiply = number_or(json_object_get(json, "multiply"), 0)};
     for (size_t dim = 0; dim < 3; dim++) {
         plan.jam[dim] = number_or(json_array_get(json_object_get(json, "jam"), dim), 1);
         plan.group[dim] = number_or(json_array_get(json_object_get(json, "group"), dim), 1);
@@ -30,8 +31,8 @@ static json_t *three(const size_t sizes[3])
 
 json_t *restructuring_to_json(const struct restructuring *plan)
 {
-    return JSON("{s:i, s:i, s:o, s:i, s:o, s:i, s:i, s:i}", "spread", (int)plan->spread, "swap",
+    return JSON("{s:i, s:i, s:o, s:i, s:o, s:i, s:i, s:i, s:i}", "spread", (int)plan->spread, "swap",
                 (int)plan->swap, "jam", three(plan->jam), "adjacent", (int)plan->adjacent, "group",
                 three(plan->group), "stage", (int)plan->stage, "fetchers", (int)plan->fetchers, "split",
-                (int)plan->split);
+                (int)plan->split, "multiply", (int)plan->multiply);
 }

@@ -20,6 +20,7 @@ struct restructuring {
     size_t stage; /* the turns in a strip, or 0 */
     size_t fetchers; /* with `stage`, the group is this many times as large, and the others only fetch */
     size_t split;    /* how many work-items share each sum. Not with `stage`. */
+    size_t multiply; /* 1 to write mul24 and mad24 as plain arithmetic */
 };
 
 /* A key that is left out, or a number that is not valid, has the value that changes nothing. */

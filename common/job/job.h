@@ -116,6 +116,7 @@ enum transform {
     TRANSFORM_SPREAD,
     TRANSFORM_SPLIT,
     TRANSFORM_SWAP,
+    TRANSFORM_MULTIPLY,
     TRANSFORM_COUNT
 };
 /* Ends in NULL. */

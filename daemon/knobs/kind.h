@@ -54,10 +54,11 @@ struct knob_kind {
 
 extern const struct knob_kind parameter_kind, local_kind, constant_kind, restrict_kind, unroll_kind,
     option_kind;
-extern const struct knob_kind restructure_kind, spread_kind, swap_kind, jam_kind, stage_kind, split_kind;
+extern const struct knob_kind restructure_kind, multiply_kind, spread_kind, swap_kind, jam_kind, stage_kind,
+    split_kind;
 
 /* In the order of their knobs. The parameters come first, so that a parameter's slot is also its knob. */
-enum { KNOB_KIND_COUNT = 12 };
+enum { KNOB_KIND_COUNT = 13 };
 extern const struct knob_kind *const knob_kinds[KNOB_KIND_COUNT];
 
 /* Asks the knob's kind, after the rule that holds for every kind. */

@@ -3,7 +3,7 @@
  *   restructure:version     false, or RESTRUCTURING_VERSION, so that no trial of another version is reused
  *   restructure:any_size    for every launch, and not only the job's
  *   group[0] to group[2]    spread:loops    swap:dimension    split:parts
- *   jam[0] to jam[2]        jam:adjacent    stage:turns       stage:fetchers
+ *   jam[0] to jam[2]        jam:adjacent    stage:turns       stage:fetchers    multiply:plain
  *
  * plans.c ties them together, and restructured.c makes their variant. */
 #include "daemon/knobs/kind.h"
@@ -30,6 +30,16 @@ static void add_doubling(struct knobs *knobs, const struct knob_kind *kind, size
     knob_add_number(&knob, baseline, NULL);
     for (size_t number = first; number <= most; number *= 2)
         knob_add_number(&knob, (int)number, NULL);
+    add(knobs, knob);
+}
+
+static void add_switch(struct knobs *knobs, const struct knob_kind *kind, size_t field, const char *name)
+{
+    struct knob knob = knob_new(knobs, kind, field, str_dup(name));
+    for (int on = 0; on < 2; on++) {
+        knob_add_number(&knob, on, NULL);
+        json_array_set_new(knob.values, on, json_boolean(on));
+    }
     add(knobs, knob);
 }
 
@@ -67,12 +77,7 @@ static bool find_restructure(struct knobs *knobs, struct error *err)
     json_array_set_new(knob.values, 0, json_false());
     knob_add_number(&knob, RESTRUCTURING_VERSION, NULL);
     add(knobs, knob);
-    knob = knob_new(knobs, &restructure_kind, FIELD_ANY_SIZE, str_dup(ANY_SIZE_KNOB));
-    for (int on = 0; on < 2; on++) {
-        knob_add_number(&knob, on, NULL);
-        json_array_set_new(knob.values, on, json_boolean(on));
-    }
-    add(knobs, knob);
+    add_switch(knobs, &restructure_kind, FIELD_ANY_SIZE, ANY_SIZE_KNOB);
     for (size_t dim = 0; dim < 3 && !plans->offers.by_groups; dim++)
         add_doubling(knobs, &restructure_kind, FIELD_GROUP + dim, str_format("group[%zu]", dim), 1, 2,
                      MIN(plans_widest(plans, dim), plans->most_items));
@@ -107,6 +112,29 @@ const struct knob_kind restructure_kind = {
     .find = find_restructure,
     .why_not = why_not_restructure,
     .explain = explain_restructure,
+};
+
+static bool find_multiply(struct knobs *knobs, struct error *err)
+{
+    (void)err;
+    if (is_offered(knobs, TRANSFORM_MULTIPLY))
+        add_switch(knobs, &multiply_kind, FIELD_MULTIPLY, "multiply:plain");
+    return true;
+}
+
+static void explain_multiply(const struct knob *knob, const choice *values, struct buf *out)
+{
+    (void)knob, (void)values;
+    buf_puts(out, "multiply: mul24 and mad24 are plain arithmetic where their operands are sure to fit");
+}
+
+const struct knob_kind multiply_kind = {
+    .name = "multiply",
+    .prefix = "multiply:",
+    .must_pay = true,
+    .restructures = true,
+    .find = find_multiply,
+    .explain = explain_multiply,
 };
 
 static bool find_spread(struct knobs *knobs, struct error *err)

@@ -2,8 +2,9 @@
 #include "daemon/knobs/kind.h"
 
 const struct knob_kind *const knob_kinds[] = {
-    &parameter_kind, &local_kind, &constant_kind, &restrict_kind, &unroll_kind, &restructure_kind,
-    &spread_kind,    &swap_kind,  &jam_kind,      &stage_kind,    &split_kind,  &option_kind};
+    &parameter_kind,   &local_kind,    &constant_kind, &restrict_kind, &unroll_kind,
+    &restructure_kind, &multiply_kind, &spread_kind,   &swap_kind,     &jam_kind,
+    &stage_kind,       &split_kind,    &option_kind};
 
 struct grounds grounds_of(const struct kernel_info *kernel)
 {

@@ -59,7 +59,9 @@ static bool add_arg(const struct kernel_info *kernel, size_t i, const struct sco
     }
     bool is_known = json_is_integer(value);
     bool is_fixed = is_known && arg->specialize && samples_share_value(kernel, i);
-    json_array_append(json_object_get(launch, "typical"), is_known ? value : json_null());
+    /* A proof takes it that a typical value keeps its sign. */
+    bool is_typical = is_known && samples_share_sign(kernel, i);
+    json_array_append(json_object_get(launch, "typical"), is_typical ? value : json_null());
     json_array_append(json_object_get(launch, "scalars"), is_fixed ? value : json_null());
     return true;
 }
@@ -139,6 +141,8 @@ struct offers offers_take(const struct kernel_info *kernel)
     for (enum transform transform = 0; transform < TRANSFORM_COUNT; transform++)
         if (!refusal_of(kernel, transform))
             offers.transforms |= kernel->job->restructure & 1U << transform;
+    if (!json_get_bool(kernel->offers, "multiplies"))
+        offers.transforms &= ~(1U << TRANSFORM_MULTIPLY);
     size_t most = offers_have(&offers, TRANSFORM_SPREAD) ? COUNT(offers.levels) : 1;
     for (; offers.level_count < MIN(json_array_size(levels), most); offers.level_count++) {
         struct level *level = &offers.levels[offers.level_count];

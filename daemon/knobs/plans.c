@@ -21,7 +21,7 @@ struct plan {
     size_t of[FIELD_COUNT];
 };
 
-static const struct plan unchanged = {{0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1}};
+static const struct plan unchanged = {{0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1}};
 
 struct plans *plans_new(struct knobs *knobs)
 {
@@ -442,7 +442,8 @@ struct restructuring config_plan(const struct knobs *knobs, const choice *config
                                 .adjacent = plan.of[FIELD_ADJACENT],
                                 .stage = plan.of[FIELD_STAGE],
                                 .fetchers = plan.of[FIELD_FETCHERS],
-                                .split = plan.of[FIELD_SPLIT]};
+                                .split = plan.of[FIELD_SPLIT],
+                                .multiply = plan.of[FIELD_MULTIPLY]};
     memcpy(out.jam, &plan.of[FIELD_JAM], sizeof out.jam);
     memcpy(out.group, &plan.of[FIELD_GROUP], sizeof out.group);
     return out;
@@ -454,9 +455,9 @@ bool config_proposed(const struct knobs *knobs, size_t rank, choice *out)
     if (!knobs->plans || !json)
         return false;
     struct restructuring given = restructuring_from_json(json);
-    struct plan plan = {{RESTRUCTURING_VERSION, false, given.spread, given.swap, given.stage, given.fetchers,
-                         given.split, given.jam[0], given.jam[1], given.jam[2], given.adjacent,
-                         given.group[0], given.group[1], given.group[2]}};
+    struct plan plan = {{RESTRUCTURING_VERSION, false, given.multiply, given.spread, given.swap, given.stage,
+                         given.fetchers, given.split, given.jam[0], given.jam[1], given.jam[2],
+                         given.adjacent, given.group[0], given.group[1], given.group[2]}};
     memcpy(out, knobs->baseline, knobs->count * sizeof *out);
     config_assume(knobs, NULL, out);
     /* This leaves out what the job does not want. */

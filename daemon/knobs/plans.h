@@ -8,6 +8,7 @@
 enum plan_field {
     FIELD_VERSION, /* 0 for a config that is not restructured */
     FIELD_ANY_SIZE,
+    FIELD_MULTIPLY,
     FIELD_SPREAD,
     FIELD_SWAP,
     FIELD_STAGE,

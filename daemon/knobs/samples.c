@@ -21,6 +21,22 @@ bool samples_share_value(const struct kernel_info *kernel, size_t arg)
     return true;
 }
 
+bool samples_share_sign(const struct kernel_info *kernel, size_t arg)
+{
+    const struct job *job = kernel->job;
+    size_t negative = 0;
+    for (size_t sample = 0; sample < job->sample_count; sample++) {
+        struct scope scope = kernel->scope;
+        scope_set_sample(&scope, job, sample);
+        unsigned char bytes[JOB_MAX_VALUE_BYTES];
+        struct error ignored;
+        if (!arg_value(job->samples[sample].job, arg, &scope, bytes, &ignored))
+            return false;
+        negative += scalar_load(job->args[arg].type.lanes->scalar, bytes).integer < 0;
+    }
+    return !negative || negative == job->sample_count;
+}
+
 bool samples_share_launch(const struct kernel_info *kernel)
 {
     const struct job *job = kernel->job;

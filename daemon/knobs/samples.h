@@ -4,8 +4,9 @@
 
 #include "daemon/knobs/recipe.h"
 
-/* Both at the baseline. The launch includes the sizes of __local arguments. */
+/* All at the baseline. The sign is an integer's, and the launch includes the sizes of __local arguments. */
 bool samples_share_value(const struct kernel_info *kernel, size_t arg);
+bool samples_share_sign(const struct kernel_info *kernel, size_t arg);
 bool samples_share_launch(const struct kernel_info *kernel);
 
 /* Fails, as ERR_LAUNCH, if one of the variant's assumptions is false of a sample. */

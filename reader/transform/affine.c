@@ -4,7 +4,7 @@
 
 enum { MAX_DEPTH = 100, ROOM_FOR_ADDRESSES = 12 };
 
-enum operation { NAMED, GLOBAL_ID, PRODUCT, QUOTIENT, REMAINDER, MINIMUM };
+enum operation { NAMED, GLOBAL_ID, LOCAL_ID, GROUP_ID, PRODUCT, QUOTIENT, REMAINDER, MINIMUM };
 
 /* The same thing must get the same unknown each time, so that it cancels. */
 struct known_value {
@@ -271,19 +271,14 @@ static struct linear global_offset(struct affine *affine, size_t dim)
     return affine_from_polynomial(affine, symbols_size(affine->symbols, names[dim], (int64_t)offset));
 }
 
-static struct linear launch_value(struct affine *affine, const struct node *call)
+/* One of `count` ids from `first`. */
+static struct linear id_value(struct affine *affine, enum operation kind, size_t dim, struct linear first,
+                              struct linear count)
 {
-    const struct node *dimension = node_bare(call->kids[0]);
-    if (!dimension->is_known || dimension->value < 0 || dimension->value >= 3)
-        return LINEAR_LOST;
-    struct linear size = global_size(affine, (size_t)dimension->value);
-    if (node_calls(call, "get_global_size"))
-        return size;
-    struct linear first = global_offset(affine, (size_t)dimension->value);
-    struct linear last = linear_add(linear_add(first, 1, size), -1, LINEAR(1));
-    if (node_calls(call, "get_global_offset") || linear_equal(&first, &last))
+    struct linear last = linear_add(linear_add(first, 1, count), -1, LINEAR(1));
+    if (linear_equal(&first, &last))
         return first;
-    struct known_value key = {GLOBAL_ID, .left = LINEAR(dimension->value)};
+    struct known_value key = {kind, .left = LINEAR(dim)};
     struct interval low, high;
     if (recall(affine, &key))
         return key.value;
@@ -296,11 +291,42 @@ static struct linear launch_value(struct affine *affine, const struct node *call
     return id;
 }
 
+/* A kernel that asks about its group keeps the one that it has, in a launch of any size. */
+static struct linear launch_value(struct affine *affine, const struct node *call)
+{
+    const struct node *dimension = node_bare(call->kids[0]);
+    if (!dimension->is_known || dimension->value < 0 || dimension->value >= 3)
+        return LINEAR_LOST;
+    size_t dim = (size_t)dimension->value, width = affine->kernel->range.local[dim];
+    if (node_calls(call, "get_global_size"))
+        return global_size(affine, dim);
+    if (node_calls(call, "get_global_offset"))
+        return global_offset(affine, dim);
+    if (node_calls(call, "get_global_id")) {
+        struct linear size = global_size(affine, dim);
+        return id_value(affine, GLOBAL_ID, dim, global_offset(affine, dim), size);
+    }
+    if (width && node_calls(call, "get_local_size"))
+        return LINEAR(width);
+    if (width && node_calls(call, "get_local_id"))
+        return id_value(affine, LOCAL_ID, dim, LINEAR(0), LINEAR(width));
+    if (!width || (!node_calls(call, "get_num_groups") && !node_calls(call, "get_group_id")))
+        return LINEAR_LOST;
+    struct linear groups = affine_quotient(affine, global_size(affine, dim), width);
+    return node_calls(call, "get_num_groups") ? groups : id_value(affine, GROUP_ID, dim, LINEAR(0), groups);
+}
+
+struct interval affine_24_bits(const struct ctype *type)
+{
+    return scalar_is_signed(type->scalar) ? (struct interval){-(1 << 23), (1 << 23) - 1}
+                                          : (struct interval){0, (1 << 24) - 1};
+}
+
 static struct linear call_value(struct affine *affine, const struct node *call)
 {
     if (call->function || !call->count)
         return LINEAR_LOST;
-    if (str_starts(call->text, "get_global_"))
+    if (str_starts(call->text, "get_") && ctype_is_integer(call->kids[0]->type))
         return launch_value(affine, call);
     bool is_24 = node_calls(call, "mul24") || node_calls(call, "mad24");
     if (!is_24 && !node_calls(call, "min") && !node_calls(call, "max") && !node_calls(call, "clamp"))
@@ -313,9 +339,7 @@ static struct linear call_value(struct affine *affine, const struct node *call)
     struct linear c = call->count > 2 ? affine_value(affine, call->kids[2]) : LINEAR(0);
     if (node_calls(call, "clamp"))
         return minimum(affine, maximum(affine, a, b), c);
-    struct interval narrow = {0, (1 << 24) - 1};
-    if (scalar_is_signed(call->type->scalar))
-        narrow = (struct interval){-(1 << 23), (1 << 23) - 1};
+    struct interval narrow = affine_24_bits(call->type);
     if (!is_within(affine, a, narrow) || !is_within(affine, b, narrow))
         return LINEAR_LOST;
     return linear_add(product(affine, a, b), 1, c);
@@ -449,6 +473,11 @@ struct linear affine_value(struct affine *affine, const struct node *node)
         return LINEAR_LOST;
     struct linear form = residue(affine, node);
     return is_within(affine, form, range_of(node->type)) ? form : opaque(affine, node);
+}
+
+bool affine_is_within(struct affine *affine, const struct node *node, struct interval range)
+{
+    return is_within(affine, residue(affine, node), range);
 }
 
 struct linear affine_lane(struct affine *affine, const struct node *vector, size_t lane)

@@ -37,6 +37,10 @@ void affine_clear(struct affine *affine);
 
 /* Of an integer. The form equals it exactly. */
 struct linear affine_value(struct affine *affine, const struct node *node);
+/* Whether an integer is proved to lie within a part of its type's range, without having wrapped around. */
+bool affine_is_within(struct affine *affine, const struct node *node, struct interval range);
+/* The operands for which mul24 and mad24 of that type are the same on all devices. */
+struct interval affine_24_bits(const struct ctype *type);
 /* Of one lane of an integer vector; may be lost. */
 struct linear affine_lane(struct affine *affine, const struct node *vector, size_t lane);
 /* By a positive number, rounded down. */

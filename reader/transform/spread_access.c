@@ -76,14 +76,7 @@ static const struct part *spread_part(const struct survey *survey, const struct 
 static struct position position_of_kid(struct survey *survey, const struct node *node, size_t index,
                                        struct position at)
 {
-    struct route step = {at.route};
-    bool is_logical = node->kind == NODE_BINARY && (str_eq(node->text, "&&") || str_eq(node->text, "||"));
-    if (index && (node->kind == NODE_IF || node->kind == NODE_CHOICE || is_logical)) {
-        step.node = node->kids[0];
-        step.holds = is_logical ? str_eq(node->text, "&&") : index == 1;
-    } else if (index == 3 && loop_counted(survey->uses, node, &step.counted)) {
-        step.node = node;
-    }
+    struct route step = route_step(survey->uses, at.route, node, index);
     const struct part *loop = step.counted.counter ? spread_part(survey, node) : NULL;
     step.is_spread = loop != NULL;
     at.is_in_switch |= node->kind == NODE_SWITCH;
@@ -161,22 +154,4 @@ void survey_clear(struct survey *survey)
     free(survey->is_inner);
     free(survey->accesses);
     arena_clear(&survey->arena);
-}
-
-struct linear follow_route(struct affine *affine, const struct route *route, unsigned turn)
-{
-    if (!route) {
-        affine->turn = 0;
-        return LINEAR_LOST;
-    }
-    struct linear counter = follow_route(affine, route->before, turn);
-    if (route->is_spread) {
-        affine->turn = turn;
-        return affine_enter(affine, route->node, &route->counted);
-    }
-    if (route->counted.counter)
-        affine_enter(affine, route->node, &route->counted);
-    else
-        affine_assume(affine, route->node, route->holds);
-    return counter;
 }

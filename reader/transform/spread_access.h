@@ -1,17 +1,8 @@
 /* What the parts of a kernel do to memory, and whether that lets the new work-items run in any order. */
 #pragma once
 
-#include "reader/transform/affine.h"
+#include "reader/transform/route.h"
 #include "reader/transform/spread_parts.h"
-
-/* The way from the kernel's body to a node, as far as it tells anything: the last step is first. */
-struct route {
-    const struct route *before;
-    const struct node *node; /* a counted loop whose body is entered, or else a condition */
-    bool holds;              /* of a condition */
-    struct counted counted;  /* of a loop */
-    bool is_spread;
-};
 
 struct access {
     const struct node *node;    /* an object behind a pointer, or a call */
@@ -38,10 +29,6 @@ struct survey {
 bool survey_parts(struct survey *survey, const struct uses *uses, const struct parts *parts,
                   struct error *err);
 void survey_clear(struct survey *survey);
-
-/* Notes that the work-item has gone the route, in that turn if it leads into a spread loop. Gives that loop's
- * counter, which is lost if there is none. */
-struct linear follow_route(struct affine *affine, const struct route *route, unsigned turn);
 
 /* How a spread loop's counter follows from the new id. */
 struct layout {

@@ -2,6 +2,7 @@
 
 #include "reader/facts/builtins.h"
 #include "reader/facts/flow.h"
+#include "reader/transform/multiply.h"
 #include "reader/transform/nodes.h"
 #include "reader/transform/plain.h"
 #include "reader/transform/promote.h"
@@ -150,15 +151,18 @@ static bool replace_ids(struct work *work, struct error *err)
 }
 
 /* As far as jamming. */
-static struct work *prepare(const struct tree *tree, const json_t *launch, size_t spread, struct error *err)
+static struct work *prepare(const struct tree *tree, const json_t *launch, const struct restructuring *plan,
+                            struct error *err)
 {
     AUTO(work_free) struct work *work = work_new(tree, launch, err);
     if (!work)
         return NULL;
-    for (size_t i = 0; i < spread; i++)
+    for (size_t i = 0; i < plan->spread; i++)
         if (!spread_further(work, err))
             return NULL;
     promote_cells(&work->kernel);
+    if (plan->multiply && !multiply_plainly(&work->kernel, &(size_t){0}, err))
+        return NULL;
     return replace_ids(work, err) ? TAKE(work) : NULL;
 }
 
@@ -213,7 +217,7 @@ json_t *transform_apply(const struct tree *tree, const json_t *launch, const jso
                         const json_t *unroll, struct error *err)
 {
     struct restructuring plan = restructuring_from_json(plan_json);
-    AUTO(work_free) struct work *work = prepare(tree, launch, plan.spread, err);
+    AUTO(work_free) struct work *work = prepare(tree, launch, &plan, err);
     if (!work)
         return NULL;
     struct kernel *kernel = &work->kernel;
@@ -251,6 +255,7 @@ struct survey {
     struct work *promoted[MAX_SPREAD + 1]; /* for each level, what its plans are tried on copies of */
     struct level levels[MAX_SPREAD + 1];
     size_t level_count;
+    size_t multiplications; /* that can be made plain */
     bool by_groups;
     struct device_size device;
 };
@@ -333,6 +338,15 @@ static void try_jamming(struct survey *survey)
     refuse(survey, "jam", err.message);
 }
 
+static void try_multiplying(struct survey *survey)
+{
+    struct error err;
+    AUTO(work_free) struct work *work = work_copy(survey->promoted[0]);
+    if (!multiply_plainly(&work->kernel, &survey->multiplications, &err))
+        refuse(survey, "multiply", err.message);
+}
+
+/* A CPU's driver multiplies plainly as it is. */
 static json_t *first_plans(const struct survey *survey)
 {
     AUTO_JSON *proposed = json_array();
@@ -342,8 +356,9 @@ static json_t *first_plans(const struct survey *survey)
         struct restructuring plan = restructuring_from_json(json_array_get(proposed, i));
         struct error ignored;
         bool changes = !survey->by_groups || plan.jam[0] * plan.jam[1] * plan.jam[2] > 1;
+        plan.multiply = survey->multiplications && !survey->device.is_cpu;
         if (changes && try_plan(survey, &plan, &(struct level){0}, &ignored))
-            json_array_append(valid, json_array_get(proposed, i));
+            json_array_append_new(valid, restructuring_to_json(&plan));
     }
     return valid;
 }
@@ -367,7 +382,7 @@ static json_t *describe_levels(struct survey *survey, bool *tolerance_opens_spli
 
 json_t *transform_offers(const struct tree *tree, const json_t *launch)
 {
-    static const char *const transforms[] = {"jam", "swap", "spread", "stage", "split"};
+    static const char *const transforms[] = {"jam", "swap", "spread", "stage", "split", "multiply"};
     struct error err;
     AUTO(work_free) struct work *plain = work_new(tree, launch, &err);
     SCOPED(survey_clear) struct survey survey = {json_object()};
@@ -379,6 +394,7 @@ json_t *transform_offers(const struct tree *tree, const json_t *launch)
         refuse(&survey, "spread", err.message);
     if (survey.level_count) {
         try_jamming(&survey);
+        try_multiplying(&survey);
         error_set(&err, ERR_BUILD, "%s:%u: %s", tree->kernel->place.file, tree->kernel->place.line,
                   survey.by_groups ? "it sees its work-group" : "its launch has one dimension");
         if (survey.by_groups || survey.levels[survey.level_count - 1].dims == 1)
@@ -386,7 +402,7 @@ json_t *transform_offers(const struct tree *tree, const json_t *launch)
     }
     bool tolerance_opens_split = false;
     json_t *levels = describe_levels(&survey, &tolerance_opens_split);
-    return JSON("{s:o, s:b, s:b, s:o, s:o}", "refused", survey.refused, "tolerance_opens_split",
-                tolerance_opens_split, "by_groups", survey.by_groups, "levels", levels, "first",
-                first_plans(&survey));
+    return JSON("{s:o, s:b, s:b, s:b, s:o, s:o}", "refused", survey.refused, "multiplies",
+                survey.multiplications > 0, "tolerance_opens_split", tolerance_opens_split, "by_groups",
+                survey.by_groups, "levels", levels, "first", first_plans(&survey));
 }

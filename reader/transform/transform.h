@@ -1,6 +1,6 @@
 /* Restructures a kernel for one launch, or for any. Pure.
  *
- *   plain form ─▶ spread ─▶ cells into registers ─▶ jam, with swap, stage and split ─▶ text
+ *   plain form ─▶ spread ─▶ cells into registers ─▶ multiply ─▶ jam, with swap, stage and split ─▶ text
  *
  * Both functions take the launch as JSON:
  *
@@ -19,7 +19,8 @@
 
 /* What can be done, and why the rest cannot:
  *
- *   refused    {"jam", "swap", "spread", "stage", "split"}: why not, for each that is not offered
+ *   refused    {"jam", "swap", "spread", "stage", "split", "multiply"}: why not, for each that is not offered
+ *   multiplies  "multiply" is offered. A kernel with no call to rewrite gets no reason for that.
  *   by_groups  the kernel sees its group, so only whole groups are jammed
  *   levels     for each value of `spread` from 0: the "sizes" of its dimensions, whether it can be "split",
  *              and "stage": null, or the bytes that one turn takes in __local memory: [for the whole group,

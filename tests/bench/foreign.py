@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,9 +63,12 @@ def output_of(work: Work, folder: Path, *wrapper: object) -> bytes:
     return hashlib.sha256(min((folder / "out").iterdir()).read_bytes()).digest() if work.writes_file else done.stdout
 
 
-def measure(work: Work, folder: Path, tuning: list[object], rounds: int) -> Outcome:
+def plain_outputs(work: Work, folder: Path) -> set[bytes]:
     (folder / "cache").mkdir(exist_ok=True)
-    first, again = output_of(work, folder), output_of(work, folder)
+    return {output_of(work, folder), output_of(work, folder)}
+
+
+def measure(work: Work, folder: Path, plain: set[bytes], tuning: list[object], rounds: int) -> Outcome:
     outputs, summaries = [], []
     try:
         for name, options in ("tuning", tuning), ("served", ["--compare", "--rounds", rounds]):
@@ -77,7 +81,7 @@ def measure(work: Work, folder: Path, tuning: list[object], rounds: int) -> Outc
         raise Failure("the layer was not loaded")
     if not summaries[1].get("compare"):
         raise Missing("it launched no kernel")
-    return Outcome(first == again, all(output in (first, again) for output in outputs), *summaries)
+    return Outcome(len(plain) == 1, plain.issuperset(outputs), *summaries)
 
 
 def print_outcome(name: str, outcome: Outcome) -> None:
@@ -122,12 +126,14 @@ def prepare(names: list[str], root: Path, small: bool) -> dict[str, Work]:
 
 
 def run_all(works: dict[str, Work], root: Path, options: argparse.Namespace) -> bool:
-    tuning = ["--total-budget", options.budget / len(works), *(["--trials", options.trials] if options.trials else [])]
+    tuning = ["--budget", options.budget, *(["--trials", options.trials] if options.trials else [])]
     print(f"{'PROGRAM':20}{'SEARCHED':>9}{'SERVED':>8}{'WITHOUT MS':>12}{'WITH MS':>12}{'GAIN':>8}  OUTPUT", flush=True)
     passed, opencv = True, []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        plain = {name: pool.submit(plain_outputs, work, root / name) for name, work in works.items()}
     for name, work in works.items():
         try:
-            outcome = measure(work, root / name, tuning, options.rounds)
+            outcome = measure(work, root / name, plain[name].result(), tuning, options.rounds)
         except Missing as missing:
             print(f"{name} is skipped: {missing}", flush=True)
             continue
@@ -148,7 +154,7 @@ def run_all(works: dict[str, Work], root: Path, options: argparse.Namespace) -> 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"opencv, or any of: {', '.join(PROGRAMS)}")
-    parser.add_argument("--budget", type=float, default=1200, help="seconds of tuning, for all programs together")
+    parser.add_argument("--budget", type=float, default=30, help="seconds of tuning for each kernel (30)")
     parser.add_argument("--trials", type=int, help="for each job")
     parser.add_argument("--rounds", type=int, default=3, help="measured runs with variants, and as many without")
     parser.add_argument("--small", action="store_true", help="small inputs, as always where there is no GPU")

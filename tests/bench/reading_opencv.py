@@ -17,8 +17,8 @@ Operation = Callable[[], object]
 def picture(channels: int = 1, dtype: type = np.uint8, shift: int = 0) -> np.ndarray:
     """Noisy squares, so that there are edges and corners to find."""
     random = np.random.default_rng(channels)
-    squares = random.integers(0, 230, (HEIGHT // 8, WIDTH // 8, channels)).repeat(8, 0).repeat(8, 1)
-    return np.roll(squares + random.integers(0, 25, squares.shape), shift, 1).astype(dtype).squeeze()
+    squares = random.integers(0, 230, (HEIGHT // 8, WIDTH // 8, channels), np.uint8).repeat(8, 0).repeat(8, 1)
+    return np.roll(squares + random.integers(0, 25, squares.shape, np.uint8), shift, 1).astype(dtype).squeeze()
 
 
 def umat(*arguments: object, **keywords: object) -> cv2.UMat:

@@ -120,13 +120,15 @@ def specialize(source: str, kernel: str, args: list, integers: bool = True) -> s
 
 
 def random_plan(rng, offers: Json, wanted: set[str], widths: list[int], most_items: int) -> Json:
-    """A plan with those of the wanted transforms that are offered. Its numbers come from `widths`."""
+    """A plan with those of the wanted transforms that are offered, and with multiply if that is. Its numbers come from `widths`."""
     wanted = wanted - set(offers["refused"])
     levels = offers["levels"]
     spread = rng.randrange(1, len(levels)) if "spread" in wanted and len(levels) > 1 else 0
     level = levels[spread]
     dims = len(level["sizes"])
     plan = {"spread": spread, "jam": [1] * dims, "group": [rng.choice([1, *widths]) for _ in range(dims)]}
+    if offers["multiplies"]:
+        plan["multiply"] = 1
     if "swap" in wanted and dims > 1:
         plan["swap"] = rng.randrange(1, dims)
     if "jam" in wanted:
@@ -148,7 +150,7 @@ def random_plan(rng, offers: Json, wanted: set[str], widths: list[int], most_ite
 
 
 def transforms_of(plan: Json) -> set[str]:
-    unchanged = {"swap": 0, "spread": 0, "stage": 0, "split": 1}
+    unchanged = {"swap": 0, "spread": 0, "stage": 0, "split": 1, "multiply": 0}
     jam = {"jam"} if max(plan.get("jam", [1])) > 1 else set()
     return jam | {name for name, value in unchanged.items() if plan.get(name, value) != value}
 

@@ -61,6 +61,7 @@ class RandomKernel:
         self.integer = rng.choice(["int"] * 5 + ["uint", "uint", "long"])
         self.id_type = rng.choice([self.integer] * 3 + ["size_t"])
         self.is_c89 = self.chance(0.25)
+        self.uses_mad24 = seed % 6 == 5
         self.walk = "plain"  # or "flat" or "strided": how the ids come from the launch
         self.guarded = [self.chance(0.85) for _ in range(self.dims)]
         self.preamble, self.parameters, self.declared, self.lines, self.units = {}, {}, {}, [], []
@@ -173,7 +174,10 @@ class RandomKernel:
             texts = texts or [index.name for index in indexes]
             text = texts[order[0]] if order else "0"
             for each in order[1:]:
-                text = f"{wrap(text)} * {wrap(indexes[each].extent + gap)} + {texts[each]}"
+                row, width, column = wrap(text), wrap(indexes[each].extent + gap), texts[each]
+                text = f"{row} * {width} + {column}"
+                if self.uses_mad24:
+                    text = f"mad24((int)({row}), (int)({width}), (int)({column}))"
             return form.format(text)
 
         return place

@@ -28,7 +28,7 @@ class TooMuchWork(Exception):
 
 
 def as_python(text):
-    return re.sub(r"\((uchar|uint)\)\(", r"\1(", text).replace("&&", "and").replace("/", "//")
+    return re.sub(r"\((uchar|uint|int)\)\(", r"\1(", text).replace("&&", "and").replace("/", "//")
 
 
 def draw_range(kernel: RandomKernel, rng, most, like=None, kept=None):
@@ -85,6 +85,7 @@ def count_elements(kernel, launch, names, most_work):
         "place_in_group": place_in_group,
         "uchar": lambda n: n % 2**8,
         "uint": lambda n: n % 2**32,
+        "mad24": lambda a, b, c: a * b + c,
     }
     counts, work = {}, 0
     for parameter in kernel.parameters.values():

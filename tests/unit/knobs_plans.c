@@ -297,6 +297,30 @@ TEST(where_launches_differ_every_plan_is_for_any_size)
     assert_false(holds("'local[0]': 250"));
 }
 
+TEST(a_scalar_whose_sign_differs_among_the_samples_has_no_typical_value)
+{
+    find_knobs(ROWS ", 'samples': [{'args': {'n': {'value': 0}}}]", OFFERS);
+    assert_true(holds(ANY_SIZE "'group[0]': 64"));
+    assert_request(true, "[null,null,null]");
+    find_knobs(ROWS ", 'samples': [{'args': {'n': {'value': -1}}}]", OFFERS);
+    assert_true(holds(ANY_SIZE "'group[0]': 64"));
+    AUTO_JSON *request = variant_request(knobs, config, &err);
+    assert_true(
+        json_is_null(json_array_get(json_object_get(json_object_get(request, "launch"), "typical"), 2)));
+}
+
+TEST(plain_products_are_a_knob_only_where_the_reader_has_some)
+{
+    find_knobs(ROWS, OFFERS);
+    assert_false(has_knob("multiply:plain"));
+    find_knobs(ROWS ", 'restructure': ['jam']", OFFERS ", 'multiplies': true");
+    assert_false(has_knob("multiply:plain"));
+    find_knobs(
+        ROWS, "'levels': [{'sizes': [1000]}], 'multiplies': true, 'first': [{'group': [64], 'multiply': 1}]");
+    assert_true(config_proposed(knobs, 0, config) && config_plan(knobs, config).multiply);
+    assert_false(holds("'multiply:plain': true"));
+}
+
 TEST(a_scalar_that_differs_among_the_samples_is_never_assumed)
 {
     find_knobs(ROWS ", 'samples': [{'args': {'n': {'value': 8}}}]", OFFERS);
@@ -422,6 +446,8 @@ int main(void)
         cmocka_unit_test(a_restructured_variant_has_its_own_launch_and_assumes_the_original),
         cmocka_unit_test(a_plan_for_any_size_is_valid_but_not_searched_and_fixes_only_its_constants),
         cmocka_unit_test(where_launches_differ_every_plan_is_for_any_size),
+        cmocka_unit_test(a_scalar_whose_sign_differs_among_the_samples_has_no_typical_value),
+        cmocka_unit_test(plain_products_are_a_knob_only_where_the_reader_has_some),
         cmocka_unit_test(a_scalar_that_differs_among_the_samples_is_never_assumed),
         cmocka_unit_test(a_variant_for_any_size_has_conditions_that_every_sample_meets),
         cmocka_unit_test(a_group_serves_any_size_where_the_kernel_ignores_it_and_a_tuned_macro_never_does),

@@ -155,6 +155,74 @@ TEST(runs_are_fetched_only_where_rows_are_aligned)
     assert_null(strstr(json_get_text(odd, "source"), "hone_slot % 4"));
 }
 
+TEST(a_product_is_plain_just_where_it_is_sure_to_be_the_same)
+{
+    static const struct {
+        const char *body, *plain; /* NULL if the call stays */
+    } examples[] = {
+        {"b[mad24(i, n, 3)] = 1;", "b[i * n + 3] = 1;"},
+        {"b[i] = mul24(i + 8384512, 2);", "(i + 8384512) * 2"},
+        {"b[i] = mul24(i + 8384513, 2);", NULL},
+        {"b[i] = mul24(2, i - 8388608);", "2 * (i - 8388608)"},
+        {"b[i] = mul24(2, i - 8388609);", NULL},
+        {"b[i] = mul24((uint)i + 16773120, 70000u);", "((uint)i + 16773120) * 70000u"},
+        {"b[i] = mul24((uint)i + 16773121, 70000u);", NULL},
+        {"b[i] = mul24((uint)(i - 1), 2u);", NULL},
+        {"b[i] = mul24(i, 524416);", "i * 524416"},
+        {"b[i] = mul24(i, 524417);", NULL},
+        {"b[i] = mad24(i, 524417, -524417);", NULL},
+        {"b[i] = mad24(i, 524416, 128);", NULL},
+        {"b[i] = mad24(i, 2, a[i]);", NULL},
+        {"b[i] = mul24(a[i], 2);", NULL},
+        {"int v = a[i]; b[i] = mul24(v & 255, 2);", "(v & 255) * 2"},
+        {"short v = a[i]; if (v >= 0 && v < n) b[i] = mul24(v * 8000, 2);", "v * 8000 * 2"},
+        {"short v = a[i]; if (v >= 0 && v < n) b[0] = 1; else b[i] = mul24(v * 8000, 2);", NULL},
+        {"switch (a[i]) { case 0: if (i < 9) { case 1: b[i] = mul24(i * 8000, 2); } }", NULL},
+        {SUM "s += mul24(j * 8397, 2); b[i] = s;", "j * 8397 * 2"},
+        {SUM "s += mul24(j * 8398, 2); b[i] = s;", NULL},
+        {"int l = get_local_id(0); b[i] = mul24(l + 8388544, 2);", "(l + 8388544) * 2"},
+        {"int l = get_local_id(0); b[i] = mul24(l + 8388545, 2);", NULL},
+        {"int g = get_group_id(0); b[i] = mul24(g + 8388544, 2);", "(g + 8388544) * 2"},
+        {"int g = get_group_id(0); b[i] = mul24(g + 8388545, 2);", NULL},
+        {"int w = get_local_size(0) + get_num_groups(0); b[i] = mul24(w + 8388479, 2);", "(w + 8388479) * 2"},
+        {"int w = get_local_size(0) + get_num_groups(0); b[i] = mul24(w + 8388480, 2);", NULL},
+    };
+    for (size_t i = 0; i < COUNT(examples); i++) {
+        AUTO_JSON *offers = offers_for(examples[i].body, "{}");
+        if (json_get_bool(offers, "multiplies") != (examples[i].plain != NULL))
+            fail_msg("%s", examples[i].body);
+        if (!examples[i].plain) {
+            assert_contains(json_get_text(json_object_get(offers, "refused"), "multiply"), "k.cl:1: ");
+            continue;
+        }
+        AUTO_JSON *answer = answer_for(examples[i].body, "{}", "{\"multiply\": 1}");
+        assert_contains(json_get_text(answer, "source"), examples[i].plain);
+    }
+    AUTO_JSON *without = offers_for("b[i] = 1;", "{}");
+    assert_false(json_get_bool(without, "multiplies"));
+    assert_null(json_object_get(json_object_get(without, "refused"), "multiply"));
+}
+
+TEST(a_plain_product_assumes_what_its_proof_needs_and_no_more)
+{
+    static const char plan[] = "{\"multiply\": 1}";
+    static const char any_size[] = "{\"any_size\": true, \"scalars\": [], \"typical\": [0, 0, 0, 1000]}";
+    AUTO_JSON *fixed = answer_for("b[mul24(i, n)] = 1;", "{}", plan);
+    AUTO_JSON *open = answer_for("b[mul24(i, n)] = 1;", any_size, plan);
+    assert_member(fixed, "fixed", "[3]");
+    assert_member(open, "fixed", "[]");
+    AUTO(free) char *holds = json_compact(json_object_get(open, "holds"));
+    assert_contains(holds, "\"arg3 <= 8388607\"");
+    assert_contains(holds, "\"global_x <= 8388608\"");
+
+    static const char partly[] = "b[mul24(i, 2)] = mul24(n, a[i]);";
+    AUTO_JSON *one = answer_for(partly, "{}", plan), *any = answer_for(partly, any_size, plan);
+    assert_member(one, "fixed", "[]");
+    assert_contains(json_get_text(any, "source"), "b[i * 2] = mul24(n, a[i]);");
+    AUTO(free) char *fewer = json_compact(json_object_get(any, "holds"));
+    assert_null(strstr(fewer, "arg3"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +232,8 @@ int main(void)
         cmocka_unit_test(jamming_groups_puts_no_barrier_under_a_condition),
         cmocka_unit_test(a_kernel_for_any_size_takes_its_sizes_and_says_what_it_relies_on),
         cmocka_unit_test(runs_are_fetched_only_where_rows_are_aligned),
+        cmocka_unit_test(a_product_is_plain_just_where_it_is_sure_to_be_the_same),
+        cmocka_unit_test(a_plain_product_assumes_what_its_proof_needs_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

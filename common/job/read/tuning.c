@@ -108,7 +108,7 @@ bool job_specializes(const struct job *job)
 
 const char *const transform_names[] = {
     [TRANSFORM_JAM] = "jam",     [TRANSFORM_STAGE] = "stage", [TRANSFORM_SPREAD] = "spread",
-    [TRANSFORM_SPLIT] = "split", [TRANSFORM_SWAP] = "swap",
+    [TRANSFORM_SPLIT] = "split", [TRANSFORM_SWAP] = "swap",   [TRANSFORM_MULTIPLY] = "multiply",
 };
 
 /* A job that turns hone's other changes off is taken to want none. */
