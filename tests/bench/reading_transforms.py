@@ -100,7 +100,7 @@ def check_launch(launch: Path, program: Program, driver: Driver) -> list[tuple[J
 
 def check_transforms(folders: list[Path], answers: Path) -> bool:
     driver, causes = Driver(answers), defaultdict(list)
-    columns = ["launches", "restructured", *TRANSFORMS, "variants", SAME]
+    columns = ["launches", "restructured", *TRANSFORMS, "multiply", "variants", SAME]
     print(f"| Program | {' | '.join(column.capitalize() for column in columns)} |")
     for folder in folders:
         programs, counts = {program.path.stem: program for program in programs_in(folder)}, Counter()

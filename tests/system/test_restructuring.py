@@ -41,7 +41,7 @@ kernel void k(global const float *x, global float *y, int n)
     int i = get_global_id(0);
     float sum = 0;
     for (int j = 0; j < n; j++)
-        sum += x[i * n + j];
+        sum += x[mad24(i, n, j)];
     y[i] = sum;
 }
 """
@@ -104,7 +104,7 @@ def test_it_travels_in_a_bundle(shared, tuned, hone):
 def test_transforms_compose_with_hints_and_a_split_needs_a_tolerance(shared):
     job = shared.job(SUMS, SUMS_JOB | {"specialize": True}, "sums")
     knobs = knobs_of(check(shared, job))
-    hints = {"constant:n": True, "restrict:buffers": True, "unroll:sums.cl:6": 4}
+    hints = {"constant:n": True, "restrict:buffers": True, "unroll:sums.cl:6": 4, "multiply:plain": True}
     plans = {"group[0]": 16, "stage:turns": 8, "stage:fetchers": 2} | hints, {"group[0]": 8, "split:parts": 4}
     configs = [pinned(knobs, plan) for plan in plans]
     _, trials = tune_trials(shared, job, configs=configs)
