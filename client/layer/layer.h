@@ -39,8 +39,11 @@ struct program {
     cl_context context;
     atomic_size_t kernel_count;
 
-    char *text;            /* as the application gave it; NULL for a binary */
-    struct hash cached;    /* of its binary, if `text` came from beside that in a cache; else empty */
+    /* As the application gave it. A binary has none, but until its build the one that lay beside it in a
+     * cache. */
+    char *text;
+    struct hash *binaries; /* one for each device; NULL unless it was made from binaries */
+    size_t binary_count;
     struct origin *origin; /* NULL if the program is passed through */
     char *refusal;         /* why it is; NULL if memory ran out */
     /* Why `origin` may not be what was built, or NULL. Found out once kernels may already be using it. */

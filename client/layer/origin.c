@@ -241,20 +241,14 @@ struct origin *origin_of_parts(const struct origin *const *parts, size_t count, 
 
 /* Binaries. */
 
-static char *path_of_note(struct hash binary)
+/* Options that change nothing, such as a macro at its default, give the same binary with another origin. So
+ * beside the latest note, for which `options` is NULL, a binary has one for each of its earlier options. */
+static char *path_of_note(struct hash binary, const char *options)
 {
     struct places places;
     places_for_client(&places);
-    return str_format("%s/" ORIGINS_FOLDER "/%s.json", places.state, binary.hex);
-}
-
-void origin_remember(const struct origin *origin, struct hash binary)
-{
-    AUTO(free) char *path = path_of_note(binary);
-    AUTO(free) char *folder = path_folder(path), *text = json_compact(origin->note);
-    struct error ignored;
-    if (folder_make(folder, &ignored))
-        file_write(path, text, strlen(text), &ignored);
+    return str_format("%s/" ORIGINS_FOLDER "/%s%s.json", places.state, binary.hex,
+                      options ? hash_bytes(options, strlen(options)).hex : "");
 }
 
 static bool has_texts(const json_t *note)
@@ -264,9 +258,9 @@ static bool has_texts(const json_t *note)
 
 /* NULL if there is none. One that lacks an environment was written without regard to it, or to links, and so
  * may be of another program. */
-static json_t *read_note(struct hash binary)
+static json_t *read_note(struct hash binary, const char *options)
 {
-    AUTO(free) char *path = path_of_note(binary);
+    AUTO(free) char *path = path_of_note(binary, options);
     AUTO_BUF text = {0};
     struct error ignored;
     if (!file_read(path, 2 * (size_t)SOURCE_MAX_BYTES, &text, &ignored))
@@ -279,11 +273,38 @@ static json_t *read_note(struct hash binary)
     return is_whole ? TAKE(note) : NULL;
 }
 
-struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err)
+static void write_note(struct hash binary, const char *options, const json_t *note)
 {
-    AUTO_JSON *note = read_note(binaries[0]);
+    AUTO(free) char *path = path_of_note(binary, options);
+    AUTO(free) char *folder = path_folder(path), *text = json_compact(note);
+    struct error ignored;
+    if (folder_make(folder, &ignored))
+        file_write(path, text, strlen(text), &ignored);
+}
+
+void origin_remember(const struct origin *origin, struct hash binary)
+{
+    AUTO_JSON *earlier = read_note(binary, NULL);
+    if (earlier && !str_eq(json_get_text(earlier, "options"), origin->options))
+        write_note(binary, json_get_text(earlier, "options"), earlier);
+    write_note(binary, NULL, origin->note);
+}
+
+/* The note with these options if there is one, else the latest. */
+static json_t *find_note(struct hash binary, const char *options)
+{
+    AUTO_JSON *latest = read_note(binary, NULL);
+    bool is_other = latest && options && !str_eq(json_get_text(latest, "options"), options);
+    json_t *earlier = is_other ? read_note(binary, options) : NULL;
+    return earlier ? earlier : TAKE(latest);
+}
+
+static struct origin *noted_origin(const struct hash *binaries, size_t count, const char *options,
+                                   struct error *err)
+{
+    AUTO_JSON *note = find_note(binaries[0], options);
     for (size_t i = 1; note && i < count; i++) {
-        AUTO_JSON *other = read_note(binaries[i]);
+        AUTO_JSON *other = find_note(binaries[i], options);
         if (!json_equal(note, other))
             json_decref(TAKE(note));
     }
@@ -300,13 +321,36 @@ struct origin *origin_of_binaries(const struct hash *binaries, size_t count, str
     return environment_is_steady(err) ? origin_new(note, NULL, err) : NULL;
 }
 
-bool origin_allows_options(const struct origin *origin, const char *options)
+struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err)
+{
+    return noted_origin(binaries, count, NULL, err);
+}
+
+/* As an origin has them. NULL if they cannot be read. */
+static char *without_includes(const char *options)
 {
     AUTO_JSON *folders = json_array();
     AUTO_BUF includes = {0}, others = {0}, rest = {0};
     struct error ignored;
     if (!flags_split_includes(options, &includes, &others, &ignored))
-        return false;
+        return NULL;
     flags_split_folders(buf_text(&others), folders, &rest);
-    return !rest.size || str_eq(rest.data, origin->options);
+    return str_dup(buf_text(&rest));
+}
+
+struct origin *origin_for_options(const struct origin *origin, const struct hash *binaries, size_t count,
+                                  const char *options)
+{
+    AUTO(free) char *wanted = without_includes(options);
+    struct error ignored;
+    if (!wanted || str_eq(wanted, origin->options))
+        return NULL;
+    AUTO(origin_free) struct origin *other = noted_origin(binaries, count, wanted, &ignored);
+    return other && str_eq(wanted, other->options) ? TAKE(other) : NULL;
+}
+
+bool origin_allows_options(const struct origin *origin, const char *options)
+{
+    AUTO(free) char *wanted = without_includes(options);
+    return wanted && (!*wanted || str_eq(wanted, origin->options));
 }

@@ -33,6 +33,10 @@ void origin_remember(const struct origin *origin, struct hash binary);
 /* Of a program with one binary for each device. Fails unless all were noted with one origin: with
  * ERR_NOT_FOUND if they were not noted. */
 struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err);
+/* Another origin of the same binaries, whose source was built with just these options. NULL if that is true
+ * of `origin` itself, or of none. */
+struct origin *origin_for_options(const struct origin *origin, const struct hash *binaries, size_t count,
+                                  const char *options);
 /* Whether building its binary with these options asks for nothing that the source's build did not. */
 bool origin_allows_options(const struct origin *origin, const char *options);
 

@@ -23,6 +23,7 @@ static void drop(struct program *program)
     forget_build(program);
     origin_free(program->origin);
     free(program->text);
+    free(program->binaries);
     free(program->refusal);
     free(program);
 }
@@ -109,7 +110,8 @@ static bool recognise(void *argument, struct error *err)
 {
     const struct pieces *pieces = argument;
     struct program *program = pieces->program;
-    AUTO(free) struct hash *hashes = NEW_ARRAY(struct hash, pieces->count);
+    struct hash *hashes = program->binaries = NEW_ARRAY(struct hash, pieces->count);
+    program->binary_count = pieces->count;
     bool are_alike = true;
     for (size_t i = 0; i < pieces->count; i++) {
         hashes[i] = hash_bytes(pieces->bytes[i], pieces->sizes[i]);
@@ -120,7 +122,6 @@ static bool recognise(void *argument, struct error *err)
     SCOPED(cache_entry_clear) struct cache_entry entry = caches_find(pieces->bytes[0], pieces->sizes[0]);
     if (entry.source && are_alike && err->code == ERR_NOT_FOUND) {
         program->text = TAKE(entry.source);
-        program->cached = hashes[0];
         return true;
     }
     return FAIL(err, ERR_FAILED, "%s: clear %s, so that hone sees its source", err->message,
@@ -242,7 +243,17 @@ static void finish_build(struct building *building, cl_int status)
 static bool suits_binary(void *argument, struct error *err)
 {
     const struct building *building = argument;
-    return origin_allows_options(building->program->origin, building->options) ||
+    struct program *program = building->program;
+    struct origin *other = NULL;
+    if (program->binaries && !program->kernel_count)
+        other =
+            origin_for_options(program->origin, program->binaries, program->binary_count, building->options);
+    if (other) {
+        forget_build(program);
+        origin_free(program->origin);
+        program->origin = other;
+    }
+    return origin_allows_options(program->origin, building->options) ||
            FAIL(err, ERR_FAILED, "the options differ");
 }
 
@@ -250,7 +261,7 @@ static bool remember_cached(void *argument, struct error *err)
 {
     (void)err;
     const struct program *program = argument;
-    origin_remember(program->origin, program->cached);
+    origin_remember(program->origin, program->binaries[0]);
     return true;
 }
 
@@ -283,9 +294,9 @@ static cl_int after_build(struct building *building, cl_int status)
     else if (status == CL_SUCCESS)
         program->doubt = "its program was built again after its kernels were made";
     /* From now on it is a binary like any that was noted. */
-    if (*program->cached.hex && program->origin && !program->doubt)
+    if (program->binaries && program->origin && !program->doubt)
         guarded(remember_cached, program);
-    if (*program->cached.hex)
+    if (program->binaries)
         free(TAKE(program->text));
     drop(program);
     return status;

@@ -178,11 +178,12 @@ static bool can_cooperate(struct work *work, struct error *err)
 
 static bool fits(const struct jammer *jammer, const struct device_size *device, struct error *err)
 {
-    if (jammer->tiling->items > device->most_items || jammer->local_bytes > device->most_local_bytes)
-        return FAIL(
-            err, ERR_BUILD,
-            "a group would have %zu work-items and %zu bytes of __local memory, too much for the device",
-            jammer->tiling->items, jammer->local_bytes);
+    if (jammer->tiling->items > device->most_items)
+        return FAIL(err, ERR_BUILD, "a group would have %zu work-items, too many for the device",
+                    jammer->tiling->items);
+    if (jammer->local_bytes > device->most_local_bytes)
+        return FAIL(err, ERR_BUILD, "a group would have %zu bytes of __local memory, too much for the device",
+                    jammer->local_bytes);
     return jammer->most_slots <= MOST_SLOTS ||
            FAIL(err, ERR_BUILD, "a work-item would fetch more than %d elements of a strip", MOST_SLOTS);
 }

@@ -8,6 +8,7 @@
  *                  leave a file `held` in their working folder
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower  status=N      what every event says of itself
+ *   needless=TEXT  builds leave these options out, as if they changed nothing in the binary
  *   ignore=TEXT    builds see this text blanked out of their source
  *   layers=one     a copy between a buffer and several layers of a 1D array is refused, as by NVIDIA
  *   quick=KERNEL   its first launches, or with * any kernel's, take a microsecond by their events
@@ -161,6 +162,8 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *devic
     const char *refused = setting("refuse");
     if (refused && options && strstr(options, refused))
         return CL_BUILD_PROGRAM_FAILURE;
+    if (options && is_set_to("needless", options))
+        options = "";
     return next->clBuildProgram(program, count, devices, options, notify, data);
 }
 

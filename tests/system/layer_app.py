@@ -134,10 +134,20 @@ def save_binary():
     mark(kernel_of(program))
 
 
-def load_binary():
+def load_binary(options=""):
     program = cl._cl._Program(context, [device], [Path("mark.bin").read_bytes()])
-    program._build(b"")
+    program._build(options.encode())
     mark(kernel_of(program))
+
+
+def save_binary_twice():
+    first, second = (build(MARK, options).get_info(cl.program_info.BINARIES)[0] for options in ("", "-DUNUSED"))
+    assert first == second
+    Path("mark.bin").write_bytes(first)
+
+
+def load_second_binary():
+    load_binary("-DUNUSED")
 
 
 def objects():
@@ -283,9 +293,7 @@ def gain_set_late():
 
 
 def load_binary_with_options():
-    program = cl._cl._Program(context, [device], [Path("mark.bin").read_bytes()])
-    program._build(b"-cl-fast-relaxed-math")
-    mark(kernel_of(program))
+    load_binary("-cl-fast-relaxed-math")
 
 
 def lookalikes(ending=""):

@@ -124,6 +124,15 @@ def test_a_binary_is_served_once_its_source_was_seen(tuned):
     assert done.stdout == "" and "loaded as a binary" in summary["mark"]["reason"]
 
 
+def test_a_binary_that_two_options_gave_is_taken_for_the_one_that_it_is_built_with(tuned):
+    tuned.fake(needless="-DUNUSED")
+    for _ in range(2):
+        under(tuned, "--no-tune", *APP, "save_binary_twice")
+        assert under(tuned, "--no-tune", *APP, "load_binary")[0].stdout == "variant\n"
+        assert under(tuned, "--no-tune", *APP, "load_second_binary")[1]["mark"]["reason"] == "not tuned yet"
+    assert "other options" in under(tuned, "--no-tune", *APP, "load_binary_with_options")[1]["mark"]["reason"]
+
+
 def test_a_scalar_that_differs_between_runs_is_not_steady(tuned):
     (job,) = under(tuned, "--trials", 1, *APP, "factor_4")[1]["jobs"]
     assert job["results"][0]["problem"] == {"global_x": 256, "local_x": 16}
