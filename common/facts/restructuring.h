@@ -8,7 +8,7 @@
 
 enum { MAX_SPREAD = 2 };
 /* Raise it when a plan comes to give other code, so that the trials of the old code are not reused. */
-enum { RESTRUCTURING_VERSION = 2 };
+enum { RESTRUCTURING_VERSION = 3 };
 
 struct restructuring {
     size_t spread;   /* how many nested loops become dimensions */

@@ -4,7 +4,7 @@
 struct chunk {
     size_t first, end;
     size_t function_name; /* the word that names the function which it defines, or 0 */
-    bool is_needed;
+    bool is_needed, declares_kernel;
 };
 
 struct collector {
@@ -67,6 +67,8 @@ static enum CXChildVisitResult note_declarer(CXCursor cursor, CXCursor parent, C
         json_object_set_new_nocheck(collector->declarers, name, json_array());
     if (!collector->chunks[chunk].function_name)
         json_array_append_new(json_object_get(collector->declarers, name), json_integer((json_int_t)chunk));
+    collector->chunks[chunk].declares_kernel |=
+        kind == CXCursor_FunctionDecl && str_eq(name, collector->converter->tree->kernel->name);
     bool may_hold_more =
         kind == CXCursor_StructDecl || kind == CXCursor_UnionDecl || kind == CXCursor_EnumDecl;
     return may_hold_more ? CXChildVisit_Recurse : CXChildVisit_Continue;
@@ -112,7 +114,8 @@ static void add_chunk(struct converter *converter, struct chunk chunk)
     if (!chunk.is_needed)
         return;
     if (!chunk.function_name) {
-        add_text(tree, keep_words(converter, chunk.first, chunk.end));
+        PUSH(tree->items, tree->item_count) = (struct item){keep_words(converter, chunk.first, chunk.end),
+                                                            .declares_kernel = chunk.declares_kernel};
         return;
     }
     struct function *function = converter->declared[chunk.function_name];

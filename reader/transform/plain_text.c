@@ -88,7 +88,8 @@ bool move_kernel_last(struct tree *tree, struct error *err)
         is_after_function |= item.function != NULL;
         if (is_after_function && item.text && item.text[0] == '#' && sets_other_rounding(item.text))
             return REFUSE_AT(err, tree->kernel->place, "a pragma changes how floats round between functions");
-        if (!item.function || item.function != tree->kernel)
+        /* A prototype would not match a kernel that gets further parameters, or another group. */
+        if (!item.declares_kernel && (!item.function || item.function != tree->kernel))
             tree->items[kept++] = item;
     }
     tree->items[kept] = (struct item){.function = tree->kernel};

@@ -86,6 +86,15 @@ static void add_parameter(struct tree *tree, const char *name, const char *value
     json_array_append_new(args, json_string(value));
 }
 
+void tiling_require_group(struct kernel *kernel, size_t dim)
+{
+    size_t group = kernel->range.local[dim];
+    /* A kernel with reqd_work_group_size may be launched without one. */
+    kernel_require(kernel, kernel->tree->required_local[0] ? "local_%c in [0, %zu]" : "local_%c == %zu",
+                   tiling_letter(dim), group);
+    kernel_require(kernel, "%s %% %zu == 0", kernel->sizes[dim], group);
+}
+
 /* Returns the size, in work-items or in groups. */
 static const char *open_dimension(const struct tiling *tiling, struct kernel *kernel, size_t dim,
                                   json_t *args)
@@ -102,10 +111,7 @@ static const char *open_dimension(const struct tiling *tiling, struct kernel *ke
     }
     kernel_require(kernel, "0 < (%s) <= %zu", end, INT32_MAX - tiling->width[dim] * group);
     if (tiling->by_groups) {
-        /* A kernel with reqd_work_group_size may be launched without one. */
-        kernel_require(kernel, tree->required_local[0] ? "local_%c in [0, %zu]" : "local_%c == %zu", letter,
-                       group);
-        kernel_require(kernel, "%s %% %zu == 0", size, group);
+        tiling_require_group(kernel, dim);
         size = TEXT(tree, "%s // %zu", size, group);
     }
     add_parameter(tree, size_text(tree, true, dim, 0), size, args);

@@ -50,6 +50,9 @@ static inline char tiling_letter(size_t dim)
  * {"global", "args"}, as expressions in the original launch. */
 json_t *tiling_open_sizes(const struct tiling *tiling, struct kernel *kernel);
 
+/* Requires that the launch is of whole groups, as wide along the dimension as they are now. */
+void tiling_require_group(struct kernel *kernel, size_t dim);
+
 /* The original launch's size along a dimension, in work-items or in groups, and its offset, as an `int`. */
 const char *size_text(struct tree *tree, bool any_size, size_t dim, size_t size);
 const char *offset_text(struct tree *tree, bool any_size, size_t dim, size_t offset);

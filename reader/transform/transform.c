@@ -8,6 +8,7 @@
 #include "reader/transform/promote.h"
 #include "reader/transform/propose.h"
 #include "reader/transform/spread.h"
+#include "reader/transform/ungroup.h"
 #include "reader/tree/print.h"
 
 enum { MOST_SLOTS = 64, MOST_FIRST = 24 };
@@ -127,7 +128,10 @@ static struct work *work_new(const struct tree *tree, const json_t *launch, stru
     AUTO(work_free) struct work *work = NEW(struct work);
     work->kernel.tree = tree_copy_kernel(tree);
     read_launch(launch, work);
-    return can_restructure(tree, work, err) && plain_form(work->kernel.tree, err) ? TAKE(work) : NULL;
+    if (!can_restructure(tree, work, err) || !plain_form(work->kernel.tree, err))
+        return NULL;
+    work->by_groups = work->by_groups && !ungroup(&work->kernel);
+    return TAKE(work);
 }
 
 /* Of one whose ids are not yet replaced, and which must outlast the copy. */

@@ -144,6 +144,7 @@ struct tree {
     struct item {
         const char *text;
         struct function *function;
+        bool declares_kernel; /* the text is its prototype */
     } * items;
     size_t item_count;
 

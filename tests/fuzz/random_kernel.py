@@ -62,6 +62,7 @@ class RandomKernel:
         self.id_type = rng.choice([self.integer] * 3 + ["size_t"])
         self.is_c89 = self.chance(0.25)
         self.uses_mad24 = seed % 6 == 5
+        self.joins_ids = seed % 5 == 3  # it works out its global ids from its group's
         self.walk = "plain"  # or "flat" or "strided": how the ids come from the launch
         self.guarded = [self.chance(0.85) for _ in range(self.dims)]
         self.preamble, self.parameters, self.declared, self.lines, self.units = {}, {}, {}, [], []
@@ -741,7 +742,27 @@ class RandomKernel:
         if self.chance(0.1):
             self.define("my_id", "size_t my_id(uint dim) { return get_global_id(dim); }")
             values = [f"my_id({dim})" for dim in range(self.dims)]
-        self.name_ids(values)
+        self.name_ids([self.joined_id(dim) for dim in range(self.dims)] if self.joins_ids else values)
+
+    def joined_id(self, dim):
+        def part(question, kinds=("int", "uint", "long", "size_t")):
+            kind, call = self.one_of(*kinds), f"{question}({dim})"
+            return self.variable(kind, "part", call) if self.chance(0.4) else f"({kind}){call}"
+
+        kinds = ("int",) if self.chance(0.5) else ("int", "uint", "long", "size_t")
+        group, width, me = (part(f"get_{name}", kinds) for name in ("group_id", "local_size", "local_id"))
+        joined = self.one_of(
+            f"{group} * {width} + {me}",
+            f"{me} + {width} * {group}",
+            f"7 + {group} * {width} + {me} - 7",
+            f"({group} * {width} * 4 + ({me} << 2)) / 4",
+            f"999 - (999 - {group} * {width} - {me})",
+            f"-(int)(-1 * (int){width} * (int){group} + -(int){me})",
+            f"{group} * {width} + 3 + {me} - 3",
+            f"{group} * {width} + 2 * {me} - {me}",
+            f"{group} * {width} - {me} + 2 * {me}",
+        )
+        return f"({joined}) + get_global_offset({dim})"
 
     def guards(self):
         return [f"{each.name} < {each.extent}" for each, has in zip(self.scope.ids, self.guarded, strict=True) if has]

@@ -43,18 +43,18 @@ def draw_range(kernel: RandomKernel, rng, most, like=None, kept=None):
         covered, rounded = [math.prod(extents)], [True]
     elif kernel.walk == "strided":
         covered = [rng.randint(1, extents[0])]
-    launch = Launch([], [], [], [])
+    launch, needs_group = Launch([], [], [], []), kernel.sees_group or kernel.joins_ids
     for dim, (extent, may_round) in enumerate(zip(covered, rounded, strict=True)):
         has_offset = like.offset[dim] if like else rng.random() < 0.25
         offset = rng.randrange(min(extent, 4)) if has_offset else 0
         widths = [width for width in (1, 2, 3, 4, 8) if may_round or (extent - offset) % width == 0]
         widths = [width for width in widths if width * math.prod(launch.local_size) <= MOST_GROUP]
-        is_bound = like and kernel.sees_group and like.local_size[dim] in widths
+        is_bound = like and needs_group and like.local_size[dim] in widths
         width = like.local_size[dim] if is_bound else rng.choice(widths)
         launch.global_size.append(-(-(extent - offset) // width) * width)
         launch.local_size.append(width)
         launch.offset.append(offset)
-    if not kernel.sees_group and rng.random() < 0.3:
+    if not needs_group and rng.random() < 0.3:
         launch.local_size = None
     return launch, dict(zip(EXTENTS, extents, strict=False))
 

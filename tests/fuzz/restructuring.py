@@ -147,6 +147,7 @@ class Case:
         self.compare_each(built, variant, [trial.launch, *others[:OTHER_LAUNCHES]])
         if trial.described["any_size"] and others:
             self.counts.update(resized=1, resized_spread=bool(plan.get("spread")))
+        self.counts.update(ungrouped=self.kernel.joins_ids and "hone_me" in variant["source"])
         self.counts.update(name for name, word in MARKS.items() if word in variant["source"])
         self.device.release(built)
         return True

@@ -9,7 +9,7 @@ import pytest
 from harness import until
 from kernel_jobs import buffer, check, knobs_of, scalar, small_job, tune_trials
 from library_probe import ACCEPT_NEAREST, BASELINE, FALLBACK, NEAREST, TUNED, App
-from test_layer import APP, under
+from test_layer import APP, alone, under
 
 pytestmark = pytest.mark.portable
 
@@ -193,3 +193,12 @@ def test_an_unchanged_program_is_restructured_and_told_what_a_tolerance_would_op
     assert (summary["chain"]["launches"], summary["chain"]["tuned_launches"]) == (2, 2)
     whole, shorter = second.stdout.split()
     assert whole == first.stdout.strip() != shorter
+
+
+def test_a_kernel_that_works_out_its_global_id_gets_other_groups_but_only_in_place_of_its_own(hone):
+    scenes = "generated_chain", "other_generated_chains"
+    first, summary = under(hone, "--budget", 600, "--trials", 3, *APP, scenes[0])
+    assert "group[0]" in summary["jobs"][0]["results"][0]["config"]
+    second, summary = under(hone, "--no-tune", *APP, *scenes)
+    assert (summary["generated"]["launches"], summary["generated"]["tuned_launches"]) == (3, 2)
+    assert second.stdout.split() == alone(hone, *scenes, layer=None) and second.stdout.startswith(first.stdout)

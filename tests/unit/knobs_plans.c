@@ -17,7 +17,7 @@
     " {'sizes': [1000, 100], 'stage': [0, 4, 4, 0]}],"                         \
     " 'first': [{'spread': 1, 'jam': [4, 4], 'group': [16, 16], 'stage': 16}," \
     " {'split': 64, 'group': [4]}, {'spread': 2, 'jam': [3, 64], 'group': [4096]}]"
-#define ON "'restructure:version': 2, "
+#define ON "'restructure:version': 3, "
 #define ANY_SIZE ON "'restructure:any_size': true, "
 #define TWO_LAUNCHES ROWS ", 'samples': [{'global': [600]}]"
 
