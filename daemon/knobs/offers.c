@@ -58,9 +58,14 @@ static bool add_arg(const struct kernel_info *kernel, size_t i, const struct sco
         value = value_to_json(scalar_load(arg->type.lanes->scalar, bytes));
     }
     bool is_known = json_is_integer(value);
-    bool is_fixed = is_known && arg->specialize && samples_share_value(kernel, i);
+    /* A job may give an integer with the other sign. Its conditions would then read the bytes otherwise than
+     * the kernel does, and so would a proof from a value with the top bit set. */
+    const char *own_type = json_string_value(kernel->facts->args[i].type);
+    bool is_as_own = !is_known || !own_type || str_eq(own_type, scalar_name(arg->type.lanes->scalar));
+    bool reads_alike = is_as_own || !((uint64_t)json_integer_value(value) >> (8 * arg->type.size - 1));
+    bool is_fixed = is_known && reads_alike && arg->specialize && samples_share_value(kernel, i);
     /* A proof takes it that a typical value keeps its sign. */
-    bool is_typical = is_known && samples_share_sign(kernel, i);
+    bool is_typical = is_known && is_as_own && samples_share_sign(kernel, i);
     json_array_append(json_object_get(launch, "typical"), is_typical ? value : json_null());
     json_array_append(json_object_get(launch, "scalars"), is_fixed ? value : json_null());
     return true;

@@ -93,6 +93,7 @@ bool move_kernel_last(struct tree *tree, struct error *err)
             tree->items[kept++] = item;
     }
     tree->items[kept] = (struct item){.function = tree->kernel};
+    tree->item_count = kept + 1;
     AUTO(free) char *found = contraction_at(tree, NULL);
     if (!str_eq(found, wanted))
         add_before_kernel(tree, wanted);

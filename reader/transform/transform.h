@@ -1,6 +1,6 @@
 /* Restructures a kernel for one launch, or for any. Pure.
  *
- *   plain form ─▶ spread ─▶ cells into registers ─▶ multiply ─▶ jam, with swap, stage and split ─▶ text
+ *   plain form ─▶ ungroup ─▶ spread ─▶ cells into registers ─▶ multiply ─▶ jam, swap, stage, split ─▶ text
  *
  * Both functions take the launch as JSON:
  *
@@ -42,6 +42,6 @@ json_t *transform_offers(const struct tree *tree, const json_t *launch);
  *   args           with `any_size`, such expressions for the `int` arguments that follow the kernel's own
  *
  * With `any_size`, `global` has such expressions too. Without it, the source is right only for the launch's
- * global size and offset and, if `by_groups`, its local size and __local blocks. */
+ * global size and offset, under `holds` and, if `by_groups`, for its local size and __local blocks. */
 json_t *transform_apply(const struct tree *tree, const json_t *launch, const json_t *plan,
                         const json_t *unroll, struct error *err);

@@ -388,7 +388,12 @@ static int64_t step_of(const struct node *step, const struct variable *counter)
     if (str_eq(step->text, "++"))
         return 1;
     const struct node *amount = str_eq(step->text, "+=") ? node_bare(step->kids[1]) : NULL;
-    return amount && amount->is_known && amount->value < INT16_MAX ? amount->value : 0;
+    if (!amount || !amount->is_known || amount->value >= INT16_MAX)
+        return 0;
+    /* Added in another type than its own, a signed counter may step over its limit and wrap around. */
+    bool keeps_type =
+        amount->type->size < counter->type->size || amount->type->scalar == counter->type->scalar;
+    return keeps_type || amount->value == 1 ? amount->value : 0;
 }
 
 bool loop_counted(const struct uses *uses, const struct node *loop, struct counted *out)

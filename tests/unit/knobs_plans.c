@@ -309,6 +309,28 @@ TEST(a_scalar_whose_sign_differs_among_the_samples_has_no_typical_value)
         json_is_null(json_array_get(json_object_get(json_object_get(request, "launch"), "typical"), 2)));
 }
 
+TEST(an_integer_that_the_kernel_reads_with_the_other_sign_is_known_only_where_both_agree)
+{
+    static const struct {
+        const char *value, *scalars;
+    } cases[] = {{"7", "[null,null,7]"}, {"-7", "[null,null,null]"}};
+    AUTO_JSON *unsigned_type = json_string("uint");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        AUTO(free) char *members = str_format(
+            "'args': [{'name': 'x', 'type': 'float', 'count': 9}, {'name': 'y', 'type': 'float', 'count': 9},"
+            " {'name': 'n', 'type': 'int', 'value': %s}], 'global': [1000]",
+            cases[i].value);
+        find_knobs(members, OFFERS);
+        ((struct arg_facts *)facts->args)[2].type = unsigned_type;
+        assert_true(holds(ON "'group[0]': 64"));
+        AUTO_JSON *request = variant_request(knobs, config, &err);
+        const json_t *launch = json_object_get(request, "launch");
+        AUTO(free) char *given = json_compact(json_object_get(launch, "scalars"));
+        assert_string_equal(given, cases[i].scalars);
+        assert_true(json_is_null(json_array_get(json_object_get(launch, "typical"), 2)));
+    }
+}
+
 TEST(plain_products_are_a_knob_only_where_the_reader_has_some)
 {
     find_knobs(ROWS, OFFERS);
@@ -447,6 +469,7 @@ int main(void)
         cmocka_unit_test(a_plan_for_any_size_is_valid_but_not_searched_and_fixes_only_its_constants),
         cmocka_unit_test(where_launches_differ_every_plan_is_for_any_size),
         cmocka_unit_test(a_scalar_whose_sign_differs_among_the_samples_has_no_typical_value),
+        cmocka_unit_test(an_integer_that_the_kernel_reads_with_the_other_sign_is_known_only_where_both_agree),
         cmocka_unit_test(plain_products_are_a_knob_only_where_the_reader_has_some),
         cmocka_unit_test(a_scalar_that_differs_among_the_samples_is_never_assumed),
         cmocka_unit_test(a_variant_for_any_size_has_conditions_that_every_sample_meets),
