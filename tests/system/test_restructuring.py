@@ -167,16 +167,18 @@ def children_of(daemon, name):
     return []
 
 
+@pytest.mark.cold
 @pytest.mark.pocl("it tests the daemon's processes")
 def test_the_search_starts_with_plans_and_outlives_its_reader(hone):
-    hone.fake(hold="-cl-kernel-arg-info")
+    device = {"name": "one unit"}  # or so small a launch gets no proposal
+    hone.fake(hold="-cl-kernel-arg-info", **device)
     daemon = hone.start()
     hone.run("tune", hone.job(SUMS, SUMS_JOB), "--trials", 3, "--budget", 600, "--detach")
-    # Builders start once the kernel has been read.
-    (reader,) = until(lambda: children_of(daemon, "hone-reader"))
-    until(lambda: any(pid > reader for pid in children_of(daemon, "hone-worker")))
+    # The baseline is built once the kernel has been read.
+    until(lambda: list(hone.home.glob("cache/*/held")))
+    (reader,) = children_of(daemon, "hone-reader")
     os.kill(reader, signal.SIGKILL)
-    hone.fake()
+    hone.fake(**device)
     until(lambda: hone.json("jobs")["jobs"][0]["state"] == "done")
     rows = hone.sql("SELECT config, outcome FROM trial WHERE stage = 'search' AND config <> '{}'")
     assert [("restructure:version" in config, outcome in ("ok", "duplicate")) for config, outcome in rows] == [
