@@ -120,7 +120,7 @@ def specialize(source: str, kernel: str, args: list, integers: bool = True) -> s
 
 
 def random_plan(rng, offers: Json, wanted: set[str], widths: list[int], most_items: int) -> Json:
-    """A plan with those of the wanted transforms that are offered, and with multiply if that is. Its numbers come from `widths`."""
+    """A plan with the wanted transforms and multiply, as far as they are offered. Its numbers come from `widths`."""
     wanted = wanted - set(offers["refused"])
     levels = offers["levels"]
     spread = rng.randrange(1, len(levels)) if "spread" in wanted and len(levels) > 1 else 0
