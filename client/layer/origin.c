@@ -299,8 +299,8 @@ static json_t *find_note(struct hash binary, const char *options)
     return earlier ? earlier : TAKE(latest);
 }
 
-static struct origin *noted_origin(const struct hash *binaries, size_t count, const char *options,
-                                   struct error *err)
+struct origin *origin_of_binaries(const struct hash *binaries, size_t count, const char *options,
+                                  struct error *err)
 {
     AUTO_JSON *note = find_note(binaries[0], options);
     for (size_t i = 1; note && i < count; i++) {
@@ -321,36 +321,12 @@ static struct origin *noted_origin(const struct hash *binaries, size_t count, co
     return environment_is_steady(err) ? origin_new(note, NULL, err) : NULL;
 }
 
-struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err)
-{
-    return noted_origin(binaries, count, NULL, err);
-}
-
-/* As an origin has them. NULL if they cannot be read. */
-static char *without_includes(const char *options)
+char *origin_own_options(const char *options, struct error *err)
 {
     AUTO_JSON *folders = json_array();
     AUTO_BUF includes = {0}, others = {0}, rest = {0};
-    struct error ignored;
-    if (!flags_split_includes(options, &includes, &others, &ignored))
+    if (!flags_split_includes(options, &includes, &others, err))
         return NULL;
     flags_split_folders(buf_text(&others), folders, &rest);
     return str_dup(buf_text(&rest));
-}
-
-struct origin *origin_for_options(const struct origin *origin, const struct hash *binaries, size_t count,
-                                  const char *options)
-{
-    AUTO(free) char *wanted = without_includes(options);
-    struct error ignored;
-    if (!wanted || str_eq(wanted, origin->options))
-        return NULL;
-    AUTO(origin_free) struct origin *other = noted_origin(binaries, count, wanted, &ignored);
-    return other && str_eq(wanted, other->options) ? TAKE(other) : NULL;
-}
-
-bool origin_allows_options(const struct origin *origin, const char *options)
-{
-    AUTO(free) char *wanted = without_includes(options);
-    return wanted && (!*wanted || str_eq(wanted, origin->options));
 }

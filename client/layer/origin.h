@@ -30,15 +30,13 @@ struct origin *origin_of_parts(const struct origin *const *parts, size_t count, 
 
 /* Notes on disk, for this user, that the binary with this hash was built from the origin. */
 void origin_remember(const struct origin *origin, struct hash binary);
-/* Of a program with one binary for each device. Fails unless all were noted with one origin: with
- * ERR_NOT_FOUND if they were not noted. */
-struct origin *origin_of_binaries(const struct hash *binaries, size_t count, struct error *err);
-/* Another origin of the same binaries, whose source was built with just these options. NULL if that is true
- * of `origin` itself, or of none. */
-struct origin *origin_for_options(const struct origin *origin, const struct hash *binaries, size_t count,
-                                  const char *options);
-/* Whether building its binary with these options asks for nothing that the source's build did not. */
-bool origin_allows_options(const struct origin *origin, const char *options);
+/* Of a program with one binary for each device: the origin that was noted with these options, else the
+ * latest. `options` may be NULL. Fails unless all were noted with one origin: with ERR_NOT_FOUND if they were
+ * not noted. */
+struct origin *origin_of_binaries(const struct hash *binaries, size_t count, const char *options,
+                                  struct error *err);
+/* A build's options as an origin has them. The caller frees. */
+char *origin_own_options(const char *options, struct error *err);
 
 /* Either may be NULL, which equals nothing. */
 bool origins_equal(const struct origin *a, const struct origin *b);

@@ -117,7 +117,7 @@ static bool recognise(void *argument, struct error *err)
         hashes[i] = hash_bytes(pieces->bytes[i], pieces->sizes[i]);
         are_alike &= str_eq(hashes[i].hex, hashes[0].hex);
     }
-    if ((program->origin = origin_of_binaries(hashes, pieces->count, err)) || !ledger)
+    if ((program->origin = origin_of_binaries(hashes, pieces->count, NULL, err)) || !ledger)
         return program->origin;
     SCOPED(cache_entry_clear) struct cache_entry entry = caches_find(pieces->bytes[0], pieces->sizes[0]);
     if (entry.source && are_alike && err->code == ERR_NOT_FOUND) {
@@ -240,21 +240,30 @@ static void finish_build(struct building *building, cl_int status)
         program->doubt = "an included file changed while its program was being built";
 }
 
+/* If a source that was built with just these options gave the same binaries. */
+static bool take_other_origin(struct program *program, const char *options)
+{
+    if (!program->binaries || program->kernel_count)
+        return false;
+    struct error ignored;
+    AUTO(origin_free) struct origin *other =
+        origin_of_binaries(program->binaries, program->binary_count, options, &ignored);
+    if (!other || !str_eq(options, other->options))
+        return false;
+    forget_build(program);
+    origin_free(program->origin);
+    program->origin = TAKE(other);
+    return true;
+}
+
+/* Whether the build asks for nothing that the source's build did not. */
 static bool suits_binary(void *argument, struct error *err)
 {
     const struct building *building = argument;
     struct program *program = building->program;
-    struct origin *other = NULL;
-    if (program->binaries && !program->kernel_count)
-        other =
-            origin_for_options(program->origin, program->binaries, program->binary_count, building->options);
-    if (other) {
-        forget_build(program);
-        origin_free(program->origin);
-        program->origin = other;
-    }
-    return origin_allows_options(program->origin, building->options) ||
-           FAIL(err, ERR_FAILED, "the options differ");
+    AUTO(free) char *options = origin_own_options(building->options, err);
+    return options && (str_eq(options, program->origin->options) || take_other_origin(program, options) ||
+                       !*options || FAIL(err, ERR_FAILED, "the options differ"));
 }
 
 static bool remember_cached(void *argument, struct error *err)

@@ -30,11 +30,6 @@ static bool is_wide(const struct ctype *type)
     return ctype_is_integer(type) && type->size >= sizeof(int32_t);
 }
 
-static bool is_signed(const struct ctype *type)
-{
-    return type->scalar == SCALAR_INT || type->scalar == SCALAR_LONG;
-}
-
 static bool read_term(const struct folder *folder, const struct node *node, size_t *steps, struct term *out);
 
 static bool read_dimension(const struct folder *folder, const struct node *call, size_t *steps, size_t *out)
@@ -99,7 +94,7 @@ static bool read_term(const struct folder *folder, const struct node *node, size
         return false;
     if (!node->is_known && node->kind == NODE_UNARY)
         out->factor = -out->factor;
-    return out->factor >= 0 || is_signed(node->type);
+    return out->factor >= 0 || scalar_is_signed(node->type->scalar);
 }
 
 static bool is_id(const struct folder *folder, const struct node *node, struct term *out)
@@ -141,7 +136,8 @@ static struct node *join_ids(struct folder *folder, const struct node *sum)
         return NULL;
     const struct node *left = node_bare(sum->kids[0]);
     struct node *rest = NULL;
-    if (adds_id(folder, left, &first) && (is_signed(left->type) || left->type->scalar == sum->type->scalar))
+    if (adds_id(folder, left, &first) &&
+        (scalar_is_signed(left->type->scalar) || left->type->scalar == sum->type->scalar))
         rest = left->kids[0];
     else if (!is_id(folder, left, &first))
         return NULL;
@@ -184,9 +180,13 @@ static struct node *answer(const struct folder *folder, const struct node *call)
 
 static void fold_below(struct folder *folder, struct node *node)
 {
-    for (size_t i = 0; node && i < node->count; i++) {
-        struct node *kid = node->kids[i], *folded = kid ? join_ids(folder, kid) : NULL;
-        if (folded || (kid && (folded = answer(folder, kid))))
+    for (size_t i = 0; i < node->count; i++) {
+        if (!node->kids[i])
+            continue;
+        struct node *folded = join_ids(folder, node->kids[i]);
+        if (!folded)
+            folded = answer(folder, node->kids[i]);
+        if (folded)
             node->kids[i] = folded;
         fold_below(folder, node->kids[i]);
     }
