@@ -551,7 +551,7 @@ static struct flow start_parameters(struct follower *follower)
         set_add(flow->is_fixed ? &flow->scalars : &flow->memory, i);
         flow->forms = flow->is_fixed ? FORM_OTHER : FORM_START;
         everything = either(everything, *flow);
-        if (type->kind == CTYPE_POINTER && type->element->space == SPACE_LOCAL)
+        if (ctype_points_to_local(type))
             find(&follower->effects->sees_group, "takes the __local argument", parameter->name,
                  parameter->place);
         if (type->kind == CTYPE_RECORD && may_point(type))

@@ -440,7 +440,7 @@ static void share_local_arguments(struct jammer *jammer)
     struct tree *tree = jammer->tree;
     for (size_t i = 0; i < tree->kernel->parameter_count; i++) {
         struct variable *parameter = tree->kernel->parameters[i];
-        if (parameter->type->kind != CTYPE_POINTER || parameter->type->element->space != SPACE_LOCAL)
+        if (!ctype_points_to_local(parameter->type))
             continue;
         size_t bytes = (jammer->kernel->local_bytes[i] + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
         if (jammer->kernel->any_size)

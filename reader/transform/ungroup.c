@@ -205,6 +205,7 @@ static void drop_unused_ids(const struct folder *folder, const struct node *body
     }
 }
 
+/* flow_follow cannot tell this, since it also follows the helpers that have been written in. */
 static bool sees_group(const struct node *node, const void *unused)
 {
     (void)unused;
@@ -214,11 +215,9 @@ static bool sees_group(const struct node *node, const void *unused)
 
 static bool takes_local_memory(const struct function *function)
 {
-    for (size_t i = 0; i < function->parameter_count; i++) {
-        const struct ctype *type = function->parameters[i]->type;
-        if (type->kind == CTYPE_POINTER && type->element->space == SPACE_LOCAL)
+    for (size_t i = 0; i < function->parameter_count; i++)
+        if (ctype_points_to_local(function->parameters[i]->type))
             return true;
-    }
     return false;
 }
 

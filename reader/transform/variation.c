@@ -54,8 +54,7 @@ static unsigned dims_of_variable(const struct variation *variation, const struct
 
 static bool is_local_argument(const struct variable *variable)
 {
-    return variable->is_parameter && variable->type->kind == CTYPE_POINTER &&
-           variable->type->element->space == SPACE_LOCAL;
+    return variable->is_parameter && ctype_points_to_local(variable->type);
 }
 
 /* A __local argument that is only ever indexed is as good as an array. NULL for any other memory. */

@@ -175,6 +175,11 @@ static inline bool ctype_is_float(const struct ctype *type)
     return type && type->kind == CTYPE_NUMBER && scalar_is_float(type->scalar);
 }
 
+static inline bool ctype_points_to_local(const struct ctype *type)
+{
+    return type->kind == CTYPE_POINTER && type->element->space == SPACE_LOCAL;
+}
+
 static inline bool ctype_is_integer(const struct ctype *type)
 {
     return type && type->kind == CTYPE_NUMBER && type->count == 1 && !scalar_is_float(type->scalar);
