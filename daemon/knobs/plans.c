@@ -334,6 +334,20 @@ bool plans_halve_jam(const struct knobs *knobs, choice *config)
     return true;
 }
 
+bool plans_differ_only_in_group(const struct knobs *knobs, const choice *a, const choice *b)
+{
+    struct plan one = read_plan(knobs, a, FIELD_COUNT), other = read_plan(knobs, b, FIELD_COUNT);
+    memcpy(&other.of[FIELD_GROUP], &one.of[FIELD_GROUP], 3 * sizeof *one.of);
+    other.of[FIELD_ANY_SIZE] = one.of[FIELD_ANY_SIZE];
+    return memcmp(&one, &other, sizeof one) == 0;
+}
+
+bool plans_need_strides(const struct knobs *knobs, const choice *config)
+{
+    struct plan plan = read_plan(knobs, config, FIELD_COUNT);
+    return !knobs->kernel.is_cpu && plan.of[FIELD_ADJACENT] > 1 && !plan.of[FIELD_STAGE];
+}
+
 bool plans_serve_any_size(const struct knobs *knobs, const choice *config)
 {
     return knobs->plans && config[knobs->plans->knobs[FIELD_ANY_SIZE]];

@@ -49,6 +49,11 @@ void plans_fit(const struct knobs *knobs, choice *config);
 void plans_set_group(const struct knobs *knobs, choice *config, const size_t group[3]);
 /* Has each work-item do half as much, so that there are twice as many. False if the config jams nothing. */
 bool plans_halve_jam(const struct knobs *knobs, choice *config);
+/* These two are for knobs that have plans. The first ignores whether a plan is for any size. */
+bool plans_differ_only_in_group(const struct knobs *knobs, const choice *a, const choice *b);
+/* On a GPU, runs of neighbours without strips pay only as vector loads, for which the strides must be
+ * compiled in. */
+bool plans_need_strides(const struct knobs *knobs, const choice *config);
 
 /* These two take any config. Setting does nothing unless it is restructured, and has the choice. */
 bool plans_serve_any_size(const struct knobs *knobs, const choice *config);

@@ -109,17 +109,11 @@ static double any_size_cost(const struct widening *widening)
     return cost;
 }
 
-static bool has_plan(const struct knobs *knobs, const choice *config, const struct restructuring *plan)
+/* Plans that differ only in their group lose alike by serving any size. */
+static bool has_form_like(const struct widening *widening, const choice *config)
 {
-    struct restructuring own = config_plan(knobs, config);
-    return memcmp(&own, plan, sizeof own) == 0;
-}
-
-static bool has_form_with(const struct widening *widening, const struct restructuring *plan)
-{
-    const struct knobs *knobs = widening->trials->knobs;
     for (const struct form *form = widening->forms; form < widening->forms + widening->count; form++)
-        if (config_is_restructured(knobs, form->config) && has_plan(knobs, form->config, plan))
+        if (plans_differ_only_in_group(widening->trials->knobs, form->config, config))
             return true;
     return false;
 }
@@ -134,8 +128,8 @@ static const struct trial *next_plan(const struct widening *widening, size_t spr
         if (trial_cost(trial) >= (next ? trial_cost(next) : limit) ||
             !config_is_restructured(trials->knobs, trial->config))
             continue;
-        struct restructuring plan = config_plan(trials->knobs, trial->config);
-        if (plan.spread <= spread && !has_form_with(widening, &plan))
+        if (config_plan(trials->knobs, trial->config).spread <= spread &&
+            !plans_need_strides(trials->knobs, trial->config) && !has_form_like(widening, trial->config))
             next = trial;
     }
     return next;

@@ -418,6 +418,19 @@ TEST(widening_drops_a_size_and_a_group_becomes_a_plan)
     assert_config(ON "'group[0]': 128, 'constant:n': true, 'restrict:buffers': true");
 }
 
+TEST(another_group_is_no_other_plan_and_runs_of_neighbours_need_strides_or_strips)
+{
+    find_knobs(ROWS, OFFERS);
+    assert_true(holds(ANY_SIZE "'group[0]': 64, 'jam[0]': 4, 'jam:adjacent': 4"));
+    AUTO(free) choice *wide = config_dup(knobs, config);
+    assert_true(holds(ON "'group[0]': 128, 'jam[0]': 4, 'jam:adjacent': 4, 'constant:n': true"));
+    assert_true(plans_differ_only_in_group(knobs, wide, config) && plans_need_strides(knobs, config));
+    assert_true(holds(ON "'group[0]': 64, 'jam[0]': 4"));
+    assert_false(plans_differ_only_in_group(knobs, wide, config) || plans_need_strides(knobs, config));
+    assert_true(holds(ON "'group[0]': 64, 'jam[0]': 4, 'jam:adjacent': 4, 'stage:turns': 8"));
+    assert_false(plans_need_strides(knobs, config));
+}
+
 TEST(a_config_repeats_another_if_it_has_all_its_changes)
 {
     find_knobs(ROWS, OFFERS);
@@ -475,6 +488,7 @@ int main(void)
         cmocka_unit_test(a_variant_for_any_size_has_conditions_that_every_sample_meets),
         cmocka_unit_test(a_group_serves_any_size_where_the_kernel_ignores_it_and_a_tuned_macro_never_does),
         cmocka_unit_test(widening_drops_a_size_and_a_group_becomes_a_plan),
+        cmocka_unit_test(another_group_is_no_other_plan_and_runs_of_neighbours_need_strides_or_strips),
         cmocka_unit_test(a_config_repeats_another_if_it_has_all_its_changes),
         cmocka_unit_test(what_changes_rounding_is_no_drop_in_for_an_exact_caller),
         cmocka_unit_test(build_options_are_knobs_where_the_driver_and_the_job_allow),
