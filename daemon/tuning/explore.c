@@ -37,11 +37,21 @@ static void ask_search(void *argument)
     proposal->found = search_propose(proposal->search, proposal->config);
 }
 
+static bool has_tried_a_config(const struct trials *trials)
+{
+    for (size_t i = 0; i < trials->count; i++)
+        if (trials->list[i] != trials->baseline && trials->list[i]->outcome != OUTCOME_RUNNING)
+            return true;
+    return false;
+}
+
 /* What is left of the budget after confirming, which takes more than half of it only for what no result
- * can do without. */
+ * can do without. The first configs are the most promising and often the slowest to build, so they get
+ * longer. */
 static double search_deadline(const struct trials *trials)
 {
-    double wanted = fmin(confirm_seconds(trials), trials->budget->seconds / 2);
+    double wanted =
+        fmin(confirm_seconds(trials), trials->budget->seconds / (has_tried_a_config(trials) ? 2 : 4));
     return fmin(budget_deadline(trials->budget) - wanted, pace_search_deadline(trials));
 }
 

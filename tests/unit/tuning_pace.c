@@ -83,6 +83,16 @@ TEST(what_a_slow_kernel_is_owed_is_tried_and_checked_on_both_inputs_however_shor
     assert_ptr_equal(verdicts[0].best, trials.baseline);
 }
 
+TEST(the_first_configs_may_take_longer_to_build_than_later_ones)
+{
+    struct behaviour kernel[] = {{"'A': 1", 1}, {"", 95}};
+    prepare_for(5, MANY, kernel);
+    device.build_seconds = 3.3 - budget_elapsed(&budget);
+    trials_defer(&trials, config_of("'A': 1"));
+    tune();
+    assert_trial(verdicts[0].best, "'A': 1");
+}
+
 TEST(a_hurried_race_is_won_only_by_a_plain_gain)
 {
     for (int plain = 0; plain < 2; plain++) {
@@ -123,6 +133,7 @@ int main(void)
         cmocka_unit_test(a_launch_that_takes_the_whole_budget_is_made_once),
         cmocka_unit_test(
             what_a_slow_kernel_is_owed_is_tried_and_checked_on_both_inputs_however_short_the_budget),
+        cmocka_unit_test(the_first_configs_may_take_longer_to_build_than_later_ones),
         cmocka_unit_test(a_hurried_race_is_won_only_by_a_plain_gain),
         cmocka_unit_test(a_small_gain_of_a_slow_kernel_is_confirmed_where_the_budget_allows),
         cmocka_unit_test(a_config_is_as_fast_as_the_weighted_mean_of_its_samples),
