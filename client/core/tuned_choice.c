@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+/* The original's own efficiency differs so much between sizes that a smaller ratio of speedups says nothing.
+ */
+#define FAR_FASTER 2.0
+
 const char *tuned_other_problem(const struct tuned_result *result, const struct range *range,
                                 const struct given *args)
 {
@@ -44,6 +48,7 @@ static bool takes(const struct tuned_result *result, const struct given *args, s
 struct entry {
     struct candidate candidate;
     struct standing standing;
+    double remoteness; /* of its result's launch from this one, by work-items */
 };
 
 /* `earlier` was listed first: it is of an earlier rank, or of a result that is the caller's own or later. */
@@ -56,6 +61,9 @@ static bool overtakes(const struct entry *later, const struct entry *earlier)
         return a->needs_tolerance;
     if (a != b && later->standing.race_distance != earlier->standing.race_distance)
         return later->standing.race_distance < earlier->standing.race_distance;
+    double ratio = later->candidate.speedup / earlier->candidate.speedup;
+    if (later->remoteness != earlier->remoteness && ratio > 1 / FAR_FASTER && ratio < FAR_FASTER)
+        return later->remoteness < earlier->remoteness;
     return standing_overtakes(&later->standing, &earlier->standing);
 }
 
@@ -115,6 +123,7 @@ size_t tuned_candidates(const struct tuned_kernel *kernel, const struct range *r
             struct entry entry;
             if (!make_entry(&result->variants[i], &size_class, unbeaten[result->needs_tolerance], &entry))
                 continue;
+            entry.remoteness = fabs(log((double)range_items(range) / (double)range_items(&result->range)));
             size_t at = count++;
             for (; at && overtakes(&entry, &entries[at - 1]); at--)
                 entries[at] = entries[at - 1];

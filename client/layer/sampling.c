@@ -17,11 +17,6 @@ enum { ROOM_IN_LAUNCHES = 4, SMALL_BYTES = 1 << 20, MOST_DIVISOR = 256, DIVISOR_
 #define LATE_CLASS_SHARE 0.2
 #define COPIED_BYTES_PER_MS 1e6
 
-uint64_t range_items(const struct range *range)
-{
-    return range->global[0] * range->global[1] * range->global[2];
-}
-
 uint32_t range_code(const struct range *range)
 {
     return (uint32_t)hash_short(range, sizeof *range) | 1;

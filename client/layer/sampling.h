@@ -15,7 +15,6 @@ struct sighting {
     const json_t *memo; /* in force; may be NULL */
 };
 
-uint64_t range_items(const struct range *range);
 uint32_t range_code(const struct range *range);
 /* For each dimension, 16 bits that hold the largest power of two, up to 256, that divides its global size.
  * Two of these ORed stand for both launches. */

@@ -134,11 +134,6 @@ static const struct candidate *best_candidate(const struct choosing *choosing)
     return other;
 }
 
-static double items_of(const struct range *range)
-{
-    return (double)range->global[0] * (double)range->global[1] * (double)range->global[2];
-}
-
 static bool start_schedule(void *argument, struct error *err)
 {
     (void)err;
@@ -146,7 +141,8 @@ static bool start_schedule(void *argument, struct error *err)
     struct serving *serving = choosing->serving;
     const struct tuned_result *result = choosing->candidate->variant->result;
     const struct given *args = choosing->launch->kernel->args;
-    double items = items_of(&choosing->launch->range), scale = items / items_of(&result->range);
+    double items = (double)range_items(&choosing->launch->range),
+           scale = items / (double)range_items(&result->range);
     double original = 1e-3 * result->baseline_ms, variant = original / MAX(choosing->candidate->speedup, 1);
     struct watch_cost guess = {items, LOADING_SECONDS + (original + variant) * MAX(scale, 1),
                                variant * MIN(scale, 1)};
@@ -170,7 +166,8 @@ static enum watching watching_of(struct choosing *choosing)
         return WATCHING_FIRST;
     if (!choosing->candidate->is_timed && !choosing->unwatched)
         return WATCHING_FIRST;
-    return schedule_picks(serving->schedule, clock_coarse(), items_of(&launch->range), launch->kernel->args)
+    return schedule_picks(serving->schedule, clock_coarse(), (double)range_items(&launch->range),
+                          launch->kernel->args)
                ? WATCHING_SAMPLE
                : WATCHING_NOT;
 }
@@ -259,8 +256,9 @@ static void note_watch(const struct choosing *choosing, enum watching watching, 
     }
     if (serving->schedule && watched->seconds > 0) {
         schedule_note_values(serving->schedule, args);
-        schedule_note_cost(serving->schedule, (struct watch_cost){items_of(&launch->range), watched->seconds,
-                                                                  watched->variant_seconds});
+        schedule_note_cost(serving->schedule,
+                           (struct watch_cost){(double)range_items(&launch->range), watched->seconds,
+                                               watched->variant_seconds});
     }
 
     /* Other threads have had the mutex meanwhile. */

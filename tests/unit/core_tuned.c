@@ -182,6 +182,19 @@ TEST(a_result_for_this_very_launch_goes_first)
     assert_int_equal(choose(4096, true), ORIGINAL);
 }
 
+TEST(within_a_class_the_result_of_the_nearest_size_goes_first_unless_it_gains_far_less)
+{
+    PUT_RESULT(1024, "'variants': [" FOR_ALL ", {}], 'raced': [" RACED(10, "", 0, 27) "]");
+    PUT_RESULT(1500, "'variants': [" FOR_ALL ", {}], 'raced': [" RACED(10, "", 0, 18) "]");
+    PUT_RESULT(2000, "'variants': [" FOR_ALL ", {}], 'raced': [" RACED(10, "", 0, 2) "]");
+    ask(OWNER, 0, 1);
+    static const size_t sizes[] = {1100, 1400, 1990}, wanted[] = {1, 2, 2};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        choose(sizes[i], true);
+        assert_int_equal(chosen->result->id, wanted[i]);
+    }
+}
+
 #define WATCHED(bucket, rank, speedup)                                         \
     "'raced': [{'result': 1, 'rank': " #rank ", 'class': {'global': [" #bucket \
     "], 'scalars': []}, 'speedup': " #speedup "}]"
@@ -270,6 +283,7 @@ int main(void)
         WITH_STORE(a_result_from_before_size_classes_serves_only_its_problem),
         WITH_STORE(each_value_of_a_flag_gets_the_variant_that_won_there),
         WITH_STORE(a_result_for_this_very_launch_goes_first),
+        WITH_STORE(within_a_class_the_result_of_the_nearest_size_goes_first_unless_it_gains_far_less),
         WITH_STORE(a_report_widens_and_narrows_what_is_served),
         WITH_STORE(a_withdrawal_outlasts_its_result_and_is_its_users_alone),
         WITH_STORE(a_memo_needs_no_result_and_is_forgotten_by_its_kernels_name),
