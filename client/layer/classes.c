@@ -121,15 +121,18 @@ static bool was_tuned_near(const struct class_work *work, const struct tuned_res
     return !ranking->row_count && size_class_is_near(&tuned, &sizes);
 }
 
-/* That nothing beat the kernel holds at other sizes as well as a variant does. */
+/* That nothing beat the kernel holds at other sizes as well as a variant does. A class is searched only once,
+ * so its other sizes are refitted from a winner that is for one size. */
 static enum coverage coverage_of(const struct class_work *work, const struct tuned_result *result)
 {
     const struct class_state *state = work->state;
     bool is_general = !result->variant_count;
     for (size_t i = 0; i < result->variant_count; i++)
         is_general |= result->variants[i].any_size;
-    if (!is_general)
-        return COVERAGE_NONE;
+    if (!is_general) {
+        struct size_class here = tuned_class(result, work->range, work->args);
+        return ranking_race_distance(&result->ranking, &here) ? COVERAGE_NONE : COVERAGE_NEAR;
+    }
 
     for (const struct candidate *at = state->candidates; at < state->candidates + state->candidate_count;
          at++)

@@ -100,4 +100,15 @@ def sized(size, times):
     show(y)
 
 
+def summed(size, is_floating):
+    """It clears its sums before it adds to them, so only its first launch changes anything."""
+    name, kind = ("float", np.float32) if is_floating else ("int", np.int32)
+    program = build(f"""__kernel void k(__global const {name} *x, __global {name} *y, int n)
+        {{ int i = get_global_id(0); y[i] = 0; for (int j = 0; j < n; j++) y[i] += x[i]; {IDLE} }}""")
+    x, y = buffer(size, kind), buffer(size, kind)
+    for _ in range(4):
+        launch(program, "k", size, x, y, 3)
+    show(y)
+
+
 globals()[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from test_layer import APP, under
 
 RUN_APP = [*APP[:-1], Path(__file__).with_name("run_app.py")]
@@ -112,6 +113,26 @@ def test_a_size_that_comes_back_is_refitted_and_the_gain_is_measured(hone):
     assert len(times["with"]["runs"]) == len(times["without"]["runs"]) == 2 and times["speedup"] > 1
     summary = under(hone, "--skip", "k", *RUN_APP, "sized", 520, 4)[1]
     assert summary["k"]["tuned_launches"] == 0 and "--skip" in summary["k"]["reason"]
+
+
+@pytest.mark.parametrize("is_floating", [1, 0])
+def test_a_size_is_refitted_although_its_later_launches_change_nothing(hone, is_floating):
+    config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
+    hone.tune(capture(hone, *RUN_APP, "summed", 512, is_floating)[2], "--configs", config)
+    if not is_floating:
+        assert under(hone, *RUN_APP, "summed", 520, is_floating)[1]["jobs"] == []
+    (job,) = under(hone, *RUN_APP, "summed", 520, is_floating)[1]["jobs"]
+    assert job["refit"] and hone.json("watch", job["job"])["results"][0]["problem"]["global_x"] == 520
+
+
+def test_a_winner_for_one_size_is_refitted_for_another_of_its_class(hone):
+    config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
+    hone.tune(capture(hone, *RUN_APP, "sized", 512, 1)[2], "--configs", config)
+    hone.sql("UPDATE variant SET any_size = 0")
+    summary = under(hone, *RUN_APP, "sized", 520, 4)[1]
+    assert summary["k"]["tuned_launches"] == 0 and summary["jobs"][0]["refit"]
+    hone.run("watch", summary["jobs"][0]["job"])
+    assert under(hone, *RUN_APP, "sized", 520, 4)[1]["k"]["tuned_launches"] == 4
 
 
 def test_options_that_make_no_sense_are_refused_before_the_program_runs(hone):

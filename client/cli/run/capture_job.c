@@ -270,7 +270,10 @@ static json_t *take_sample(const struct job_order *order, size_t index, const st
     if (!launch || !folder_make(to, err))
         return NULL;
     touched_drop_others(facts, launch);
-    if (sample->capture.is_idle && !touched_clear_outputs(facts, launch) && order->samples->are_all_idle) {
+    /* A search can turn to other launches, but a refit has only this one. */
+    bool is_refit = sample->capture.role == ROLE_REFIT;
+    if (sample->capture.is_idle && !touched_clear_outputs(facts, is_refit, launch) &&
+        order->samples->are_all_idle) {
         error_set(err, ERR_PROVES_NOTHING,
                   "the launches that were tried changed no buffer, so nothing could be checked");
         return NULL;

@@ -148,6 +148,8 @@ void remember_end(struct kernel_state *state, const struct error *failure)
     json_object_del(state->memo, "job");
     if (json_object_get(job, "classes"))
         end_search(state, job, failure);
+    else if (sizes && failure && failure->code == ERR_PROVES_NOTHING)
+        memo_add(state->memo, "recurring", sizes); /* which has its first launch captured next time */
     else if (sizes && failure && failure->code != ERR_CANCELLED)
         memo_add(state->memo, "refitted", sizes);
 }

@@ -138,11 +138,21 @@ static bool is_only_written(const struct arg_facts *arg)
     return (arg->uses & ~USE_VOLATILE) == USE_WRITTEN;
 }
 
-bool touched_clear_outputs(const struct facts *facts, json_t *launch)
+/* Integers might be indices, and other ones could lead the kernel astray. */
+static bool is_floating_output(const struct arg_facts *arg)
+{
+    AUTO_ARENA arena = {0};
+    struct type type;
+    const char *name = json_string_value(arg->type);
+    return (arg->uses & USE_WRITTEN) && name && type_from_name(&arena, name, &type) &&
+           scalar_is_float(type.lanes->scalar);
+}
+
+bool touched_clear_outputs(const struct facts *facts, bool even_if_read, json_t *launch)
 {
     bool has_one = false;
     for (size_t i = 0; i < facts->arg_count; i++)
-        if (is_only_written(&facts->args[i]))
+        if (is_only_written(&facts->args[i]) || (even_if_read && is_floating_output(&facts->args[i])))
             has_one |= json_object_del(json_array_get(json_object_get(launch, "args"), i), "fill") == 0;
     return has_one;
 }
