@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-/* The original's own efficiency differs so much between sizes that a smaller ratio of speedups says nothing.
- */
+/* The original's efficiency differs so much between sizes that a smaller ratio of speedups says nothing. */
 #define FAR_FASTER 2.0
 
 const char *tuned_other_problem(const struct tuned_result *result, const struct range *range,

@@ -47,12 +47,12 @@ struct range {
     size_t local[3];             /* all 0 where the driver chooses; else 1 beyond `dims` */
 };
 
-/* From the arguments of clEnqueueNDRangeKernel, with 1 to 3 dimensions. `offset` and `local` may be NULL. */
 static inline uint64_t range_items(const struct range *range)
 {
     return range->global[0] * range->global[1] * range->global[2];
 }
 
+/* From the arguments of clEnqueueNDRangeKernel, with 1 to 3 dimensions. `offset` and `local` may be NULL. */
 struct range range_from_call(size_t dims, const size_t *offset, const size_t *global, const size_t *local);
 /* Sizes must be whole and positive. Whether they suit the device is range_check's question. */
 bool range_eval(const struct job *job, const struct scope *scope, struct range *out, struct error *err);
