@@ -47,6 +47,16 @@ bool type_from_name(struct arena *arena, const char *name, struct type *out)
     return false;
 }
 
+size_t type_lanes_named(const char *name, enum scalar *scalar)
+{
+    AUTO_ARENA arena = {0};
+    struct type type;
+    if (!name || !type_from_name(&arena, name, &type))
+        return 0;
+    *scalar = type.lanes->scalar;
+    return type.lane_count;
+}
+
 size_t align_up(size_t offset, size_t alignment)
 {
     return (offset + alignment - 1) & ~(alignment - 1);

@@ -41,6 +41,8 @@ struct field {
 
 /* One of OpenCL C's own scalar or vector types, "unsigned int" and the like included. False for any other. */
 bool type_from_name(struct arena *arena, const char *name, struct type *out);
+/* How many lanes such a type has, and of which scalar. Any other name, or NULL, has 0 and leaves `scalar`. */
+size_t type_lanes_named(const char *name, enum scalar *scalar);
 /* Lays the fields out as OpenCL C does, borrowing them. False if that takes more than `max_size` bytes. */
 bool type_from_fields(struct arena *arena, const struct field *fields, size_t count, size_t max_size,
                       struct type *out);

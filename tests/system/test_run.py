@@ -90,10 +90,13 @@ def test_a_launch_that_proves_nothing_gives_way_to_a_later_one(hone):
     assert [result["kernel"] for result in hone.json("list")["results"]] == ["k"]
 
 
+def tune_with_constant_size(hone, *scene):
+    configs = hone.write("configs.json", json.dumps([{"constant:n": True}]))
+    return hone.tune(capture(hone, *RUN_APP, *scene)[2], "--configs", configs)
+
+
 def test_a_size_that_comes_back_is_refitted_and_the_gain_is_measured(hone):
-    config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
-    first = hone.tune(capture(hone, *RUN_APP, "sized", 512, 1)[2], "--configs", config)
-    assert first["speedup"] > 1
+    assert tune_with_constant_size(hone, "sized", 512, 1)["speedup"] > 1
 
     done, summary = under(hone, "--quiet", *RUN_APP, "sized", 520, 4)
     assert (done.stdout, done.stderr) == ("0 3 6 9 12 15 18 21\n", "")
@@ -117,8 +120,7 @@ def test_a_size_that_comes_back_is_refitted_and_the_gain_is_measured(hone):
 
 @pytest.mark.parametrize("is_floating", [1, 0])
 def test_a_size_is_refitted_although_its_later_launches_change_nothing(hone, is_floating):
-    config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
-    hone.tune(capture(hone, *RUN_APP, "summed", 512, is_floating)[2], "--configs", config)
+    tune_with_constant_size(hone, "summed", 512, is_floating)
     if not is_floating:
         assert under(hone, *RUN_APP, "summed", 520, is_floating)[1]["jobs"] == []
     (job,) = under(hone, *RUN_APP, "summed", 520, is_floating)[1]["jobs"]
@@ -126,8 +128,7 @@ def test_a_size_is_refitted_although_its_later_launches_change_nothing(hone, is_
 
 
 def test_a_winner_for_one_size_is_refitted_for_another_of_its_class(hone):
-    config = hone.write("configs.json", json.dumps([{"constant:n": True}]))
-    hone.tune(capture(hone, *RUN_APP, "sized", 512, 1)[2], "--configs", config)
+    tune_with_constant_size(hone, "sized", 512, 1)
     hone.sql("UPDATE variant SET any_size = 0")
     summary = under(hone, *RUN_APP, "sized", 520, 4)[1]
     assert summary["k"]["tuned_launches"] == 0 and summary["jobs"][0]["refit"]

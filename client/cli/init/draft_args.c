@@ -106,12 +106,9 @@ static char *name_if_indices(const struct draft *draft, size_t index)
 /* Of its narrowest integer, if that has fewer than 32 bits; otherwise 0. */
 static int64_t narrow_max(const json_t *type)
 {
-    AUTO_ARENA arena = {0};
-    struct type found;
-    if (json_is_string(type) && type_from_name(&arena, json_string_value(type), &found)) {
-        enum scalar scalar = found.lanes->scalar;
+    enum scalar scalar;
+    if (type_lanes_named(json_string_value(type), &scalar))
         return !scalar_is_float(scalar) && scalar_size(scalar) < 4 ? (int64_t)scalar_max(scalar) : 0;
-    }
     int64_t least = 0;
     for (size_t i = 0; i < json_array_size(type); i++) {
         int64_t most = narrow_max(json_object_get(json_array_get(type, i), "type"));

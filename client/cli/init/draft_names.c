@@ -127,12 +127,9 @@ static int guess_value(const struct draft *draft, const char *name, const char *
 /* How many lanes of an integer type the facts have names for. */
 static size_t named_lanes(const json_t *type)
 {
-    AUTO_ARENA arena = {0};
-    struct type found;
-    if (!json_is_string(type) || !type_from_name(&arena, json_string_value(type), &found) ||
-        scalar_is_float(found.lanes->scalar) || found.lane_count > 4)
-        return 0;
-    return found.lane_count;
+    enum scalar scalar;
+    size_t lanes = type_lanes_named(json_string_value(type), &scalar);
+    return lanes && lanes <= 4 && !scalar_is_float(scalar) ? lanes : 0;
 }
 
 static void name_scalar(struct draft *draft, const json_t *type, const char *name, const char *word)

@@ -24,10 +24,8 @@ static struct layout lay_out(const struct arg_facts *declared, size_t size)
 {
     if (declared->type && declared->size && size % declared->size == 0)
         return (struct layout){json_incref(declared->type), size / declared->size, size};
-    AUTO_ARENA arena = {0};
-    const char *name = json_string_value(declared->type);
-    struct type type;
-    enum scalar scalar = name && type_from_name(&arena, name, &type) ? type.lanes[0].scalar : SCALAR_UCHAR;
+    enum scalar scalar = SCALAR_UCHAR;
+    type_lanes_named(json_string_value(declared->type), &scalar);
     size_t count = size / scalar_size(scalar);
     return (struct layout){JSON("s", scalar_name(scalar)), count, count * scalar_size(scalar)};
 }

@@ -47,15 +47,13 @@ static void name_sizes(struct draft *draft, json_t *sizes, const char *stem)
 /* NULL unless the value is one number that JSON holds exactly. */
 static json_t *plain_number(const json_t *arg)
 {
-    AUTO_ARENA arena = {0};
-    const char *name = json_get_text(arg, "type"),
-               *hex = json_get_text(json_object_get(arg, "value"), "bytes");
+    const char *hex = json_get_text(json_object_get(arg, "value"), "bytes");
     AUTO_BUF bytes = {0};
-    struct type type;
-    if (!name || !hex || !type_from_name(&arena, name, &type) || type.lane_count != 1 ||
-        !text_from_hex(hex, &bytes) || bytes.size != type.size)
+    enum scalar scalar;
+    if (!hex || type_lanes_named(json_get_text(arg, "type"), &scalar) != 1 || !text_from_hex(hex, &bytes) ||
+        bytes.size != scalar_size(scalar))
         return NULL;
-    struct value value = scalar_load(type.lanes[0].scalar, bytes.data);
+    struct value value = scalar_load(scalar, bytes.data);
     double number = value_number(value);
     return fabs(number) < 0x1p53 && (number != 0 || !signbit(number)) ? value_to_json(value) : NULL;
 }
@@ -150,11 +148,9 @@ static json_t *make_sample(const json_t *first, const json_t *launch)
 
 static bool is_integer(const json_t *arg)
 {
-    AUTO_ARENA arena = {0};
-    const char *name = json_get_text(arg, "type");
-    struct type type;
-    return json_is_integer(json_object_get(arg, "value")) && name && type_from_name(&arena, name, &type) &&
-           !scalar_is_float(type.lanes[0].scalar);
+    enum scalar scalar;
+    return json_is_integer(json_object_get(arg, "value")) &&
+           type_lanes_named(json_get_text(arg, "type"), &scalar) && !scalar_is_float(scalar);
 }
 
 /* Only so many scalars count in a size class, and flags decide most. A large number is likely a seed. */

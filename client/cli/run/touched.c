@@ -141,11 +141,9 @@ static bool is_only_written(const struct arg_facts *arg)
 /* Integers might be indices, and other ones could lead the kernel astray. */
 static bool is_floating_output(const struct arg_facts *arg)
 {
-    AUTO_ARENA arena = {0};
-    struct type type;
-    const char *name = json_string_value(arg->type);
-    return (arg->uses & USE_WRITTEN) && name && type_from_name(&arena, name, &type) &&
-           scalar_is_float(type.lanes->scalar);
+    enum scalar scalar;
+    return (arg->uses & USE_WRITTEN) && type_lanes_named(json_string_value(arg->type), &scalar) &&
+           scalar_is_float(scalar);
 }
 
 bool touched_clear_outputs(const struct facts *facts, bool even_if_read, json_t *launch)
