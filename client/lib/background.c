@@ -47,11 +47,30 @@ static void await_threads(void)
     pthread_mutex_unlock(&threads.mutex);
 }
 
+/* glibc's call behind C++'s thread_local objects. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *in_library);
+
+static void await_threads_first(void *unused)
+{
+    (void)unused;
+    await_threads();
+}
+
+/* A driver may load its compiler in the middle of one of our threads' builds, as NVIDIA's does, and the
+ * compiler's exit handlers are then newer than any of ours. Only the exiting thread's destructors run
+ * before them all. Another thread's would also run when it merely ends. */
+__attribute__((constructor)) static void await_before_all_handlers(void)
+{
+    if (gettid() == getpid())
+        __cxa_thread_atexit_impl(await_threads_first, NULL, &threads);
+}
+
 static void count_in(bool uses_driver)
 {
     pthread_mutex_lock(&threads.mutex);
-    /* Handlers run newest first and a driver adds its own as it goes, so the first few threads each
-     * add one. */
+    /* This is for an exit from another thread than the main one. Handlers run newest first and a driver
+     * adds its own as it goes, so the first few threads each add one. */
     if (threads.exit_handlers < MOST_EXIT_HANDLERS && atexit(await_threads) == 0)
         threads.exit_handlers++;
     if (atomic_exchange(&threads.process, getpid()) != getpid())

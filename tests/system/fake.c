@@ -6,6 +6,8 @@
  *   stretch=X      times are X times as long      fail=CALL     clCreateContext, or clCreateProgramWithBinary
  *   hold=TEXT      builds wait, for as long as this is set, if their options have this text, and
  *                  leave a file `held` in their working folder
+ *   compiler=late  a build off the main thread adds an exit handler, which aborts if it runs during the
+ *                  build. It then leaves a file `held`, and takes a second longer.
  *   refuse=TEXT    builds fail if their options have this text
  *   load=MS        every launch is so much slower  status=N      what every event says of itself
  *   needless=TEXT  builds leave these options out, as if they changed nothing in the binary
@@ -152,6 +154,23 @@ static cl_program from_source(cl_context context, cl_uint count, const char **te
     return program;
 }
 
+static _Atomic bool is_compiling;
+
+static void unload_compiler(void)
+{
+    if (is_compiling)
+        abort();
+}
+
+static void load_compiler_late(void)
+{
+    is_compiling = true;
+    atexit(unload_compiler);
+    close(creat("held", 0600));
+    sleep(1);
+    is_compiling = false;
+}
+
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                     void (*notify)(cl_program, void *), void *data)
 {
@@ -159,6 +178,8 @@ static cl_int build(cl_program program, cl_uint count, const cl_device_id *devic
         close(creat("held", 0600));
         usleep(20000);
     }
+    if (is_set_to("compiler", "late") && gettid() != getpid())
+        load_compiler_late();
     const char *refused = setting("refuse");
     if (refused && options && strstr(options, refused))
         return CL_BUILD_PROGRAM_FAILURE;

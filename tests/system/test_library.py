@@ -445,9 +445,18 @@ def test_a_binary_that_is_damaged_or_refused_is_built_from_source(copied):
 @pytest.mark.parametrize("milliseconds", [0, 150])
 def test_an_exit_while_the_fallbacks_are_built_is_clean(copied, milliseconds):
     copied.sql("UPDATE variant SET binary = NULL WHERE rank > 0")
-    with App(copied, POCL_CACHE_DIR=str(copied.folder / "cold")) as app:
+    cold = str(copied.folder / "cold")
+    with App(copied, POCL_CACHE_DIR=cold, CUDA_CACHE_PATH=cold) as app:
         assert app.job(JOB).create()["match"] == EXACT
         app.tell("exit", milliseconds)
+
+
+def test_an_exit_waits_for_a_build_before_the_handlers_that_the_build_has_added(copied):
+    copied.fake(compiler="late")
+    with App(copied) as app:
+        assert app.job(JOB).create()["match"] == EXACT
+        until((copied.folder / "held").exists)
+        app.tell("exit", 0)
 
 
 # Other sizes and drivers
