@@ -201,6 +201,8 @@ def test_a_kernel_that_works_out_its_global_id_gets_other_groups_but_only_in_pla
     scenes = "generated_chain", "other_generated_chains"
     first, summary = under(hone, "--budget", 600, "--trials", 3, *APP, scenes[0])
     assert "group[0]" in summary["jobs"][0]["results"][0]["config"]
+    # One with hints alone is right for any group, and would serve the last launch.
+    hone.sql("DELETE FROM variant WHERE config NOT LIKE '%restructure:version%' AND config <> '{}'")
     second, summary = under(hone, "--no-tune", *APP, *scenes)
     assert (summary["generated"]["launches"], summary["generated"]["tuned_launches"]) == (3, 2)
     assert second.stdout.split() == alone(hone, *scenes, layer=None) and second.stdout.startswith(first.stdout)
