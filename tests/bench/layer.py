@@ -16,7 +16,6 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HONE_BUILD", ROOT / "build")).resolve()
 LAYER = str(BUILD / "lib/libhone-layer.so")
 COST = "bench-layer-cost"
-PROCESSES = 15
 TARGET_US = 1
 TARGET_PERCENT = 3
 
@@ -42,9 +41,9 @@ def show(*words: object) -> float:
     return float(printed[1])
 
 
-def report_cost(label: str, process: Callable[[], str], plain: float) -> float:
+def report_cost(processes: int, label: str, process: Callable[[], str], plain: float) -> float:
     """Of several processes: one can be three times as slow as the next, by where the driver's threads run."""
-    runs = [json.loads(process()) for _ in range(PROCESSES)]
+    runs = [json.loads(process()) for _ in range(processes)]
     added = sorted(each["layered_us"] - each["direct_us"] - plain for each in runs)
     direct, median = statistics.median(each["direct_us"] for each in runs), statistics.median(added)
     print(f"{label:<36} {direct:9.2f} {median:7.2f} {added[0]:7.2f} {added[-1]:7.2f}")
@@ -61,20 +60,19 @@ def served(folder: Path, *program: object) -> str:
     return output
 
 
-def launch_costs(folder: Path) -> None:
+def launch_costs(folder: Path, processes: int) -> None:
+    cost = partial(report_cost, processes)
     print("\nMicroseconds to set four arguments and launch; ADDED leaves out the loader's own share")
-    print(f"{f'Medians of {PROCESSES} processes':<36} {'DIRECT':>9} {'ADDED':>7} {'LEAST':>7} {'MOST':>7}")
+    print(f"{f'Medians of {processes} processes':<36} {'DIRECT':>9} {'ADDED':>7} {'LEAST':>7} {'MOST':>7}")
     alone = partial(run, COST, OPENCL_LAYERS=LAYER)
-    plain = report_cost("no layer", partial(run, COST), 0)
-    added = [report_cost("layer alone, not tuned", alone, plain)]
-    added.append(
-        report_cost("hone capture", partial(run, "hone", "capture", "--output", folder, COST, "scalar"), plain)
-    )
+    plain = cost("no layer", partial(run, COST), 0)
+    added = [cost("layer alone, not tuned", alone, plain)]
+    added.append(cost("hone capture", partial(run, "hone", "capture", "--output", folder, COST, "scalar"), plain))
     run("hone", "tune", folder / "divide/job.json", "--configs", write_configs(folder))
     for mode, label in ("steady", "one launch"), ("sizes", "changing sizes"), ("scalar", "a changing scalar"):
         # This one goes first, since the layer alone serves only where the watch has been.
-        added.append(report_cost(f"hone run, {label}", partial(served, folder, COST, mode, "tuned"), plain))
-        added.append(report_cost(f"layer alone, {label}", partial(alone, mode, "tuned"), plain))
+        added.append(cost(f"hone run, {label}", partial(served, folder, COST, mode, "tuned"), plain))
+        added.append(cost(f"layer alone, {label}", partial(alone, mode, "tuned"), plain))
     print(f"most added: {max(added):.2f} us (target: under {TARGET_US})")
 
 
@@ -116,6 +114,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, help="of the matrices (2048 on a GPU, else 256)")
     parser.add_argument("--budget", type=int, default=15, help="seconds of tuning")
     parser.add_argument("--rounds", type=int, default=7, help="of each whole program, alone and under hone run")
+    parser.add_argument("--processes", type=int, default=15, help="for each cost of a launch")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(HONE_DIR=folder, PATH=f"{BUILD / 'bin'}:{os.environ['PATH']}")
@@ -125,7 +124,7 @@ def main() -> None:
             first = show("hone", "run", "--budget", options.budget, *program)
             second = show("hone", "run", "--no-tune", *program)
             print(f"\nfirst run {first:g} ms, second run {second:g} ms: {first / second:.2f} times as fast")
-            launch_costs(Path(folder) / "captured")
+            launch_costs(Path(folder) / "captured", options.processes)
             memory(Path(folder))
             print()
             whole_time(options.rounds, *program)
