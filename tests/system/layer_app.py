@@ -374,7 +374,7 @@ def chain(n=8192):
     say(read(y, 8192).sum())
 
 
-def generated_chain(n=8192, local=2):
+def generated_chain(n=131072, local=2):
     """As a generator writes it. With another group than it was written for, it writes only every other cell."""
     source = """
     __kernel void generated(__global uint *y, int turns);
@@ -385,13 +385,13 @@ def generated_chain(n=8192, local=2):
             link = (link * link + t) % (turns + 7) * 40503 % (t + 11);
         y[2 * (int)get_group_id(0) + (int)get_local_id(0)] = link + 2 * get_group_id(0) + get_local_id(0);
     }"""
-    y = buffer(np.zeros(2 * 8192, np.uint32))
-    launch(kernel_of(build(source), "generated"), (n,), (local,), y, np.int32(200))
-    say(read(y, 2 * 8192).sum())
+    y = buffer(np.zeros(2 * 131072, np.uint32))
+    launch(kernel_of(build(source), "generated"), (n,), (local,), y, np.int32(50))
+    say(read(y, 2 * 131072).sum())
 
 
 def other_generated_chains():
-    generated_chain(4096)
+    generated_chain(65536)
     generated_chain(local=1)
 
 
