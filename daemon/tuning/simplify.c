@@ -112,8 +112,8 @@ static bool is_useless(const struct removal *removal, const struct race *race)
 {
     if (same_code(race->entrants[0], removal->trial))
         return true;
-    const struct samples *without = race_samples(race, removal->trial);
-    return removal->must_pay && without && !judge_pays(&race->samples[0], without);
+    const struct samples *with = &race->samples[0], *without = race_samples(race, removal->trial);
+    return without && (removal->must_pay ? !judge_pays(with, without) : judge_beats(without, with));
 }
 
 /* Moves `*winner` to the config without these changes, if that is as fast as `first`. */

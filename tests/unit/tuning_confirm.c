@@ -296,6 +296,15 @@ TEST(a_change_that_leaves_the_code_as_it_was_is_dropped)
     assert_int_equal(verdicts[0].best->outcome, OUTCOME_DUPLICATE);
 }
 
+TEST(a_change_that_loses_time_is_dropped_though_the_search_never_tried_that)
+{
+    struct behaviour kernel[] = {{"'A': 2, 'B': 1", 1}, {"'A': 2", 0.8}, {"", 2}};
+    prepare(MACROS, kernel);
+    run_trial("'A': 2, 'B': 1");
+    confirm_with(NULL, true);
+    assert_trial(verdicts[0].best, "'A': 2");
+}
+
 TEST(without_time_or_leave_to_explain_assumptions_are_still_decided)
 {
     for (int explain = 0; explain < 2; explain++) {
@@ -492,6 +501,7 @@ int main(void)
         cmocka_unit_test(assumptions_that_pay_neither_alone_nor_together_all_go),
         cmocka_unit_test(of_two_assumptions_that_stand_in_for_each_other_one_stays),
         cmocka_unit_test(a_change_that_leaves_the_code_as_it_was_is_dropped),
+        cmocka_unit_test(a_change_that_loses_time_is_dropped_though_the_search_never_tried_that),
         cmocka_unit_test(without_time_or_leave_to_explain_assumptions_are_still_decided),
         cmocka_unit_test(confirming_takes_no_longer_than_was_set_aside),
         cmocka_unit_test(a_visible_parameter_gets_a_result_of_its_own_if_it_gains),
