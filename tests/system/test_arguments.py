@@ -138,6 +138,10 @@ def test_an_example_tunes(shared, name, problem, config):
     assert (config, "ok", "") in trials and result["speedup"] >= 1
 
 
+def test_each_problem_of_the_example_with_several_can_be_checked(shared):
+    shared.run("check", KERNELS / "nearest.json", "--problem", "size=32")
+
+
 def test_the_reduction_keeps_its_layout_for_a_caller_that_reads_no_parameters(shared):
     job, problem = KERNELS / "reduce.json", ("--problem", "n=1048576")
     other = {"WG": 64, "ITEMS": 16}
