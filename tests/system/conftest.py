@@ -13,6 +13,10 @@ def pytest_addoption(parser):
     parser.addoption("--driver", type=os.path.abspath, metavar="ICD", help="run them on this .icd file's driver")
 
 
+def worker_number(config):
+    return int(config.workerinput["workerid"].removeprefix("gw"))
+
+
 def keep_to_two_cores(worker):
     """Or each job would start a builder for every core, and a GPU's driver opens their contexts one at a time."""
     cores = sorted(os.sched_getaffinity(0))
@@ -23,7 +27,7 @@ def pytest_configure(config):
     """Hides every driver but one. Some tests hang or crash a kernel on purpose, which is no thing to do to a GPU."""
     if hasattr(config, "workerinput"):
         if config.option.gpu:
-            keep_to_two_cores(int(config.workerinput["workerid"].removeprefix("gw")))
+            keep_to_two_cores(worker_number(config))
         return  # it has the environment of the process that started it
     icd = Path(config.option.driver or drivers.POCL)
     if config.option.gpu and not (icd := drivers.find_gpu()):
@@ -61,6 +65,18 @@ def pytest_terminal_summary(terminalreporter):
     for (file, reason), names in sorted(left_out.items()):
         for name in [f"{file}::{name}" for name in sorted(names)] if file in ran else [file]:
             terminalreporter.line(f"{name}: {reason}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """On PoCL a test has one core, and so each job one builder. A builder's first build costs as much as five more."""
+    cores = os.sched_getaffinity(0)
+    if hasattr(item.config, "workerinput") and not item.config.option.gpu and not item.get_closest_marker("cores"):
+        os.sched_setaffinity(0, {sorted(cores)[worker_number(item.config) % len(cores)]})
+    try:
+        return (yield)
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 @pytest.fixture(scope="session", autouse=True)

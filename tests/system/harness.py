@@ -55,7 +55,7 @@ def on_any_driver(config):
     return {name: value for name, value in config.items() if name != "option:registers"}
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=120):
     """Waits for a condition to give something true, and returns that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

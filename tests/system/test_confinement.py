@@ -100,6 +100,7 @@ def test_a_worker_has_limits_no_powers_and_none_of_the_daemons_environment(hone)
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 3, reason="a builder and the runner need a core each")
 @pytest.mark.parametrize("kind", ["gpu", "cpu"])
+@pytest.mark.cores
 def test_a_gpus_workers_leave_a_core_alone_if_they_fit_on_the_rest(hone, kind):
     hone.fake(type=kind, hold="WORK")
     daemon = hone.start("--builders", 1)

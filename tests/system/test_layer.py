@@ -64,6 +64,7 @@ def test_the_first_run_captures_and_tunes(first_run):
     assert b"OPENCL_LAYERS" not in environment and b"HONE_RUN" not in environment
 
 
+@pytest.mark.cores
 def test_the_second_run_is_served(tuned):
     done, summary = under(tuned, *APP, "steps", "threads")
     assert done.stdout.split() == ["variant"] * 43

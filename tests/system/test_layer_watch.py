@@ -42,6 +42,7 @@ def plant(shared, sources):
     return replace
 
 
+@pytest.mark.cores
 def test_the_layer_alone_serves_only_near_a_size_that_was_raced(shared, plant):
     assert alone(shared, "branch:256", "branch:400", "branch:8192") == ["wrong", "wrong", "right"]
     lines, summary, _ = watched(shared, "threads:8192", "unrepeatable:32768")

@@ -133,6 +133,7 @@ def test_bad_arguments_fail_as_in_opencl(app):
     assert app.mix() == (TUNED, "")
 
 
+@pytest.mark.cores
 def test_threads_share_a_job_and_a_kernel_while_it_is_refreshed(tuned, copied):
     copied.sql("UPDATE result SET owner = owner + 1")
     with App(copied) as app:

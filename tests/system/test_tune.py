@@ -130,6 +130,7 @@ def test_the_work_group_size_is_a_knob_where_the_job_leaves_it_open(hone):
     assert sizes[0] is None and len(set(sizes)) == 4 and all(256 % size == 0 for size in sizes[1:])
 
 
+@pytest.mark.cores
 def test_two_devices_are_tuned_side_by_side_for_each_problem(hone):
     hone.env["POCL_DEVICES"] = "pthread basic"
     results = hone.json("tune", hone.job(job=spin_job(problem=[{"n": 128}, {"n": 256}])))["results"]
@@ -187,6 +188,7 @@ def test_a_driver_that_cannot_tell_the_signature_still_tunes(hone):
     assert [knob["name"] for knob in result["knobs"]] == ["WORK", "constant:n", "restrict:buffers"]
 
 
+@pytest.mark.cores
 def test_a_slow_build_holds_up_only_the_configs_that_need_it(hone):
     hone.fake(hold="-DWORK=2")
     hone.start("--builders", 2)
