@@ -13,21 +13,18 @@ def pytest_addoption(parser):
     parser.addoption("--driver", type=os.path.abspath, metavar="ICD", help="run them on this .icd file's driver")
 
 
-def worker_number(config):
-    return int(config.workerinput["workerid"].removeprefix("gw"))
-
-
-def keep_to_two_cores(worker):
-    """Or each job would start a builder for every core, and a GPU's driver opens their contexts one at a time."""
+def keep_to_cores(config, count):
+    """Gives this worker so many cores, or each of its jobs would start a builder for every core."""
+    worker = int(config.workerinput["workerid"].removeprefix("gw"))
     cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, {cores[(2 * worker + i) % len(cores)] for i in range(2)})
+    os.sched_setaffinity(0, {cores[(count * worker + i) % len(cores)] for i in range(count)})
 
 
 def pytest_configure(config):
     """Hides every driver but one. Some tests hang or crash a kernel on purpose, which is no thing to do to a GPU."""
     if hasattr(config, "workerinput"):
         if config.option.gpu:
-            keep_to_two_cores(worker_number(config))
+            keep_to_cores(config, 2)  # a GPU's driver opens the builders' contexts one at a time
         return  # it has the environment of the process that started it
     icd = Path(config.option.driver or drivers.POCL)
     if config.option.gpu and not (icd := drivers.find_gpu()):
@@ -72,7 +69,7 @@ def pytest_runtest_protocol(item):
     """On PoCL a test has one core, and so each job one builder. A builder's first build costs as much as five more."""
     cores = os.sched_getaffinity(0)
     if hasattr(item.config, "workerinput") and not item.config.option.gpu and not item.get_closest_marker("cores"):
-        os.sched_setaffinity(0, {sorted(cores)[worker_number(item.config) % len(cores)]})
+        keep_to_cores(item.config, 1)
     try:
         return (yield)
     finally:
