@@ -100,9 +100,16 @@ static bool start_once(struct client *client, double deadline, struct error *err
     if (!folder_make(client->places.state, err))
         return false;
     AUTO_FD log = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    if (log < 0)
+        return FAIL_ERRNO(err, path);
+    /* One process at a time, or the daemons that lose would starve the one that wins. No child inherits this
+     * kind of lock, and closing the log ends it. */
+    if (lockf(log, F_TLOCK, 0) < 0 && (errno == EAGAIN || errno == EACCES))
+        return FAIL(err, ERR_NO_DAEMON, RIVAL ", but does not answer yet: see %s", path);
+    if (client_connect(client, deadline, err))
+        return true;
     int ends[2];
-    if (log < 0 || (lseek(log, 0, SEEK_END) > LONGEST_LOG && ftruncate(log, 0) < 0) ||
-        pipe2(ends, O_CLOEXEC) < 0)
+    if ((lseek(log, 0, SEEK_END) > LONGEST_LOG && ftruncate(log, 0) < 0) || pipe2(ends, O_CLOEXEC) < 0)
         return FAIL_ERRNO(err, path);
     AUTO_FD gone = ends[0];
     off_t from = lseek(log, 0, SEEK_END);
