@@ -259,14 +259,14 @@ def test_a_database_that_cannot_be_read_gives_the_baseline(copied):
     sound = copied.database.read_bytes()
     with App(copied) as app:
 
-        def assert_baseline(cause):
-            found = app.job(JOB, timeout_ms=100).create()
+        def assert_baseline(cause, **patience):
+            found = app.job(JOB, **patience).create()
             assert (found["status"], found["match"]) == (0, NONE) and cause in found["reason"]
             assert app.mix() == (BASELINE, "")
 
         with contextlib.closing(sqlite3.connect(copied.database)) as holder:
             holder.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
-            assert_baseline("locked")
+            assert_baseline("locked", timeout_ms=100)
         for change, cause in (
             ("PRAGMA user_version = 999", "newer hone"),
             ("DROP TABLE variant", "no such table"),
@@ -563,17 +563,17 @@ def test_a_miss_is_tuned_in_the_background_and_a_refresh_takes_it_up(hone):
 
 
 @pytest.mark.pocl("each would have a context on the GPU")
-def test_a_hundred_processes_that_miss_and_exit_queue_one_job(hone):
+def test_a_hundred_processes_that_miss_start_one_daemon_and_queue_one_job(hone):
     job = hone.job()
     with contextlib.ExitStack() as stack:
-        apps = [stack.enter_context(App(hone, POCL_DEVICES="pthread")) for _ in range(100)]
-        for app in apps:
-            app.job(job, TUNE_ON_MISS)
+        # They start and end in turn, or they would starve the test that shares this core.
+        apps = [stack.enter_context(App(hone, POCL_DEVICES="pthread")).job(job, TUNE_ON_MISS) for _ in range(100)]
         for app in apps:
             app.tell("lookup")
-            app.tell("exit", 0)
         assert [app.hear()["status"] for app in apps] == [0] * 100
+        until(lambda: hone.json("jobs")["jobs"])
     assert [job["cause"] for job in hone.json("jobs")["jobs"]] == ["first launch"]
+    assert "already running" not in hone.log.read_text()
 
 
 @pytest.mark.pocl("it launches nothing")

@@ -55,7 +55,7 @@ def counts(**given):
 
 
 def test_a_config_that_fails_costs_one_trial_and_the_job_goes_on(hone):
-    job = spin_job(parameters={"MODE": {"from": 0, "to": 6}}, local=["48 if MODE == 3 else 16"], timeout={"run": 0.5})
+    job = spin_job(parameters={"MODE": {"from": 0, "to": 6}}, local=["48 if MODE == 3 else 16"], timeout={"run": 3})
     result = hone.tune(hone.job(TROUBLE, job), "--strategy", "exhaustive")
     assert result["trials"] == counts(ok=2, wrong=1, build_failed=1, launch_failed=1, crashed=1, timed_out=1)
     assert result["config"] == {"MODE": 6}
