@@ -111,6 +111,10 @@ class Hone:
         path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
         return path
 
+    def configs(self, configs):
+        """The words that have a tuning try these configs alone."""
+        return "--configs", self.write("configs.json", json.dumps(configs))
+
     def job(self, source=SPIN, job=None, name="job"):
         """Writes a kernel and its job, and returns the job's path."""
         self.write(f"{name}.cl", source)

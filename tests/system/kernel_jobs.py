@@ -32,7 +32,7 @@ def knobs_of(result):
 def tune_trials(hone, job, *words, configs=None):
     """The result, and (config, outcome, detail) for each trial."""
     if configs:
-        words = (*words, "--configs", hone.write("configs.json", json.dumps(configs)))
+        words = (*words, *hone.configs(configs))
     output = hone.json("tune", job, "--budget", 600, *words)
     rows = hone.sql("SELECT config, outcome, detail FROM trial WHERE job_id = ?", output["job"])
     return output["results"][0], [(json.loads(config), outcome, detail or "") for config, outcome, detail in rows]

@@ -1,6 +1,5 @@
 """Exact jobs, the baseline's own spread, and the second inputs of a captured job."""
 
-import json
 import platform
 import struct
 
@@ -115,9 +114,8 @@ def test_captured_data_that_hides_a_change_in_rounding_is_not_trusted(shared, va
 
 def test_a_result_has_the_worst_bits_of_its_checks_and_says_so(hone):
     job = hone.job(FUSED, fused_job(hone, 0, captured=True))
-    configs = hone.write("configs.json", json.dumps([{"WORK": 1}]))
     words = "bits      differ from the baseline's, within the job's tolerance"
-    assert words in hone.run("tune", job, "--configs", configs).stdout
+    assert words in hone.run("tune", job, *hone.configs([{"WORK": 1}])).stdout
     assert words in hone.run("show").stdout and "differ" in hone.run("list").stdout
     assert hone.json("show")["results"][0]["bits"] == hone.json("list")["results"][0]["bits"] == "tolerance"
 

@@ -33,7 +33,7 @@ def test_pyopencl_with_its_cache_of_binaries(hone):
     debian = ["/usr/bin/python3", ARRAYS]
     first = hone.run("capture", *debian).stdout
     path = hone.folder / "captured/divide/job.json"
-    hone.tune(path, "--configs", hone.write("configs.json", json.dumps([{"constant:d": True}])))
+    hone.tune(path, *hone.configs([{"constant:d": True}]))
     assert list((hone.folder / "cache").glob("pyopencl/*/*/binary"))
     kernels, second = kernels_and_output(hone, *debian)
     assert kernels["divide"]["tuned_launches"] == kernels["divide"]["launches"] == 20

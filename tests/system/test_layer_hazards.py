@@ -21,7 +21,7 @@ def capture(hone, scene):
 
 def serve(hone, scene, path, config):
     """Tunes that one config. Gives its result, and what the program then prints."""
-    result = hone.tune(path, "--configs", hone.write("configs.json", json.dumps([config])))
+    result = hone.tune(path, *hone.configs([config]))
     done, summary = under(hone, *HAZARDS, scene)
     assert (summary["k"]["tuned_launches"], summary["k"]["bits"], summary["jobs"]) == (2, "identical", [])
     return result, done.stdout

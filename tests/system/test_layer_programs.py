@@ -1,6 +1,5 @@
 """However a program comes by its kernels, its driver and its loader, hone gets at them."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
@@ -19,7 +18,7 @@ def capture(hone, *words, **variables):
 
 
 def tune_pinned(hone, path):
-    hone.tune(path, "--configs", hone.write("configs.json", json.dumps([{"constant:d": True}])))
+    hone.tune(path, *hone.configs([{"constant:d": True}]))
 
 
 def served(hone, *words, **variables):

@@ -1,6 +1,5 @@
 """Serving at other sizes, and the watch. A fault planted in the stored variant also shows where that ran."""
 
-import json
 import subprocess
 from pathlib import Path
 
@@ -24,7 +23,7 @@ def watched(hone, *scenes):
 def sources(shared):
     """Tunes the kernel at 256, and gives each variant's source."""
     path = shared.folder / under(shared, *WATCHED, "clean:256", command="capture")[1]["jobs"][0]["path"]
-    shared.tune(path, "--configs", shared.write("configs.json", json.dumps([{"constant:d": True}])))
+    shared.tune(path, *shared.configs([{"constant:d": True}]))
     return shared.sql("SELECT source, rank FROM variant WHERE source IS NOT NULL")
 
 

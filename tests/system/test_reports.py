@@ -14,7 +14,7 @@ def call(hone, method, **parameters):
 
 def tune_in_part(hone):
     job = hone.job(job=spin_job(parameters={"WORK": [40, 1, 2]}))
-    hone.tune(job, "--configs", hone.write("configs.json", '[{"WORK": 1}]'))
+    hone.tune(job, *hone.configs([{"WORK": 1}]))
     return hone.json("list")["results"][0]
 
 

@@ -91,8 +91,7 @@ def test_a_launch_that_proves_nothing_gives_way_to_a_later_one(hone):
 
 
 def tune_with_constant_size(hone, *scene):
-    configs = hone.write("configs.json", json.dumps([{"constant:n": True}]))
-    return hone.tune(capture(hone, *RUN_APP, *scene)[2], "--configs", configs)
+    return hone.tune(capture(hone, *RUN_APP, *scene)[2], *hone.configs([{"constant:n": True}]))
 
 
 def test_a_size_that_comes_back_is_refitted_and_the_gain_is_measured(hone):

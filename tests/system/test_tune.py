@@ -195,8 +195,7 @@ def test_a_slow_build_holds_up_only_the_configs_that_need_it(hone):
     groups = [1, 2, 4, 8, 16, 32]
     job = spin_job(parameters={"WORK": [1, 2], "GROUP": groups}, local=["GROUP"])
     held_first = [{"WORK": work, "GROUP": group} for work in (2, 1) for group in groups]
-    listed = hone.write("configs.json", json.dumps(held_first))
-    number = hone.json("tune", hone.job(job=job), "--configs", listed, "--budget", 600, "--detach")["job"]
+    number = hone.json("tune", hone.job(job=job), *hone.configs(held_first), "--budget", 600, "--detach")["job"]
     until(lambda: hone.json("jobs")["jobs"][0]["trials"] == len(groups))
     hone.fake()
     assert hone.json("watch", number)["results"][0]["trials"] == counts(ok=2 * len(groups))

@@ -147,7 +147,7 @@ def test_a_result_that_cannot_be_examined_stays(hone, target):
         path.unlink()
     before = stored(hone)[:2]
     hone.start()
-    until(lambda: hone.log.read_text().count("cannot be examined") == 2, 120)
+    until(lambda: hone.log.read_text().count("cannot be examined") == 2)
     assert "its data files are not on this host" in hone.log.read_text()
     assert "its job is gone" in lookup(hone, "fenced")["reason"]
     assert "could not be examined" in lookup(hone, "wordy")["reason"]
