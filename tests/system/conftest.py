@@ -13,18 +13,9 @@ def pytest_addoption(parser):
     parser.addoption("--driver", type=os.path.abspath, metavar="ICD", help="run them on this .icd file's driver")
 
 
-def keep_to_cores(config, count):
-    """Gives this worker so many cores, or each of its jobs would start a builder for every core."""
-    worker = int(config.workerinput["workerid"].removeprefix("gw"))
-    cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, {cores[(count * worker + i) % len(cores)] for i in range(count)})
-
-
 def pytest_configure(config):
     """Hides every driver but one. Some tests hang or crash a kernel on purpose, which is no thing to do to a GPU."""
     if hasattr(config, "workerinput"):
-        if config.option.gpu:
-            keep_to_cores(config, 2)  # a GPU's driver opens the builders' contexts one at a time
         return  # it has the environment of the process that started it
     icd = Path(config.option.driver or drivers.POCL)
     if config.option.gpu and not (icd := drivers.find_gpu()):
@@ -66,10 +57,14 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
-    """On PoCL a test has one core, and so each job one builder. A builder's first build costs as much as five more."""
-    cores = os.sched_getaffinity(0)
-    if hasattr(item.config, "workerinput") and not item.config.option.gpu and not item.get_closest_marker("cores"):
-        keep_to_cores(item.config, 1)
+    """Keeps a test to a core or two, or each of its jobs would start a builder for every core.
+
+    On PoCL a builder's first build costs as much as five more, and a GPU's driver opens contexts one at a time."""
+    cores = sorted(os.sched_getaffinity(0))
+    if hasattr(item.config, "workerinput") and not item.get_closest_marker("cores"):
+        worker = int(item.config.workerinput["workerid"].removeprefix("gw"))
+        count = 2 if item.config.option.gpu else 1
+        os.sched_setaffinity(0, {cores[(count * worker + i) % len(cores)] for i in range(count)})
     try:
         return (yield)
     finally:
