@@ -2,7 +2,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # unit/fake_device.h stands in for these in the tests of daemon/tuning.
 set(faked clock_gettime fiber_sleep crew_build crew_builder_limit crew_drop_builds crew_abort crew_start_runner
-          crew_end_runner process_call process_is_alive)
+          crew_end_runner process_call process_is_alive reader_ask)
 list(TRANSFORM faked PREPEND LINKER:--wrap=)
 
 # unit/MODULE_TOPIC.c tests one module and links only that.

@@ -138,6 +138,18 @@ void config_widen(const struct knobs *knobs, choice *config, enum kept_constants
     plans_set_any_size(knobs, config, true);
 }
 
+bool config_drop_unroll_factors(const struct knobs *knobs, choice *config)
+{
+    bool had_any = false;
+    for (size_t i = 0; i < knobs->count; i++) {
+        if (knobs->list[i].kind == &unroll_kind && knobs->list[i].numbers[config[i]] > 1) {
+            config[i] = knobs->baseline[i];
+            had_any = true;
+        }
+    }
+    return had_any;
+}
+
 void config_narrow(const struct knobs *knobs, choice *config)
 {
     for (size_t i = 0; i < knobs->count; i++)

@@ -24,6 +24,8 @@ size_t config_narrowness(const struct knobs *knobs, const choice *config);
 /* Makes a restructuring serve any size, and takes out the constants that look like sizes, or all of them. */
 enum kept_constants { KEEP_OTHER_CONSTANTS, KEEP_NO_CONSTANT };
 void config_widen(const struct knobs *knobs, choice *config, enum kept_constants kept);
+/* Leaves each loop that it unrolls by a factor as it was written. False if there is none. */
+bool config_drop_unroll_factors(const struct knobs *knobs, choice *config);
 /* Turns a work-group size into a restructuring with such a group and no transform, which serves the sizes
  * that the group does not divide. False if it has no such size, or the kernel cannot be restructured so. */
 bool config_mask_group(const struct knobs *knobs, choice *config);

@@ -49,11 +49,20 @@ static void add_form(struct widening *widening, const choice *config, bool is_ne
     form->is_needed |= is_needed && seconds <= MOST_OVERRUN * trials->budget->seconds;
 }
 
+/* A factor that cost nothing on a loop of a few known turns is paid in full once the constant is gone, times
+ * the work of a restructured item. No deadline ends a needed build, so that one goes without the factors. */
 static void add_widened(struct widening *widening, const choice *narrow, enum kept_constants kept,
                         bool is_needed)
 {
-    AUTO(free) choice *config = config_dup(widening->trials->knobs, narrow);
-    config_widen(widening->trials->knobs, config, kept);
+    const struct knobs *knobs = widening->trials->knobs;
+    AUTO(free) choice *config = config_dup(knobs, narrow);
+    config_widen(knobs, config, kept);
+    AUTO(free) choice *rolled = config_dup(knobs, config);
+    if (is_needed && config_is_restructured(knobs, narrow) && config_ties(knobs, narrow).constants &&
+        config_drop_unroll_factors(knobs, rolled)) {
+        add_form(widening, rolled, true);
+        is_needed = false;
+    }
     add_form(widening, config, is_needed);
 }
 

@@ -1,10 +1,11 @@
 /* A clock and a GPU for the tests of daemon/tuning, whose own code runs as it is. The linker puts the
- * __wrap_ functions here in the place of the clock's and the crew's: tests/CMakeLists.txt lists them.
+ * __wrap_ functions here in the place of the clock's, the crew's and the reader's: tests/CMakeLists.txt lists
+ * them.
  *
  * Time passes only while the device builds or runs something, or a fiber sleeps. */
 #pragma once
 
-#include "daemon/tuning/builds.h"
+#include "daemon/tuning/reader.h"
 #include "tests/unit/job_fixture.h"
 
 #include <assert.h>
@@ -205,6 +206,7 @@ FAKE(crew_start_runner);
 FAKE(crew_end_runner);
 FAKE(process_call);
 FAKE(process_is_alive);
+FAKE(reader_ask);
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *out)
 {
@@ -278,5 +280,12 @@ bool __wrap_process_call(struct process *process, json_t *request, const struct 
 bool __wrap_process_is_alive(const struct process *process)
 {
     return !process->dead;
+}
+
+json_t *__wrap_reader_ask(struct builds *builds, json_t *request, struct error *error)
+{
+    (void)builds, (void)request;
+    error_set(error, ERR_BUILD, "there is no reader");
+    return NULL;
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -6,7 +6,9 @@
 #include "daemon/tuning/trial.h"
 #include "tests/unit/fake_device.h"
 
+#ifndef KERNEL
 #define KERNEL "'k.cl': 'kernel void k(global int *y, int n, int m) { y[0] = n * A + m * B; }'"
+#endif
 #define BASE_JOB                                                                                   \
     "'args': [{'name': 'y', 'type': 'int', 'count': 8}, {'name': 'n', 'type': 'int', 'value': 7}," \
     " {'name': 'm', 'type': 'int', 'value': 9}], 'local': [8]"
@@ -21,6 +23,9 @@ static struct turn turn;
 static bool cancelled;
 static struct budget budget;
 static struct trials trials;
+/* What the reader would say, if a test sets them before it prepares. */
+static struct facts *facts;
+static json_t *offers;
 
 /* cmocka's assertions jump, which they must not do out of a fiber. So a test runs each step with this, and
  * asserts afterwards. */
@@ -72,7 +77,10 @@ static void prepare_within(double seconds, double slow_ms, const char *members, 
                                             .scope = *baseline_of(job),
                                             .limits = limits,
                                             .rewrite = rewrite,
-                                            .can_fix_scalars = true},
+                                            .can_unroll = true,
+                                            .can_fix_scalars = true,
+                                            .facts = facts,
+                                            .offers = offers},
                       &err);
     assert_non_null(knobs);
 
