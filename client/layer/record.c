@@ -239,7 +239,8 @@ static void await_callbacks(void)
         usleep(500);
 }
 
-/* It holds no reference to the event. */
+/* A callback slows every later launch on NVIDIA's driver. Polling would not, but it would hold events that
+ * the program has released, and lose their times if the program crashes. */
 static void time_later(struct tally *tally, cl_event event, uint64_t stands_for)
 {
     static atomic_flag has_handler = ATOMIC_FLAG_INIT;
