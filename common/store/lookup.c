@@ -291,7 +291,8 @@ static bool explain_miss(const struct wanted *wanted, json_t *answer, struct err
         "  FROM result r JOIN target t ON t.id = r.target_id WHERE key = ?1 AND owner IN (?2, -1)),"
         " (SELECT 'tuning is not finished: job ' || j.id || ' is in the queue' FROM job j"
         "  JOIN kernel k ON k.id = j.kernel_id WHERE k.key = ?1 AND k.owner = ?2 AND j.state = 'queued'),"
-        " (SELECT 'the source changed since it was tuned, or an included file or the options did'"
+        " (SELECT 'the source changed since it was tuned, or its file''s name (hone run gives it another),"
+        " an included file, the options, the derived macros or the driver''s variables did'"
         "  FROM kernel k JOIN result r ON r.kernel_id = k.id WHERE k.name = ?5 AND r.owner IN (?2, -1)),"
         " 'this kernel has not been tuned')",
         "sissssjs", wanted->key, wanted->query->caller, wanted->target, wanted->shape,

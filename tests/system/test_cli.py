@@ -62,6 +62,7 @@ def test_list_and_show_agree_with_tune(shared, tuned):
         (SOURCE + "// more\n", HEADER, {}, "source changed"),
         (SOURCE, "#define SCALE 3\n", {}, "included file"),
         (SOURCE, HEADER, {"options": "-cl-mad-enable"}, "options"),
+        (SOURCE, HEADER, {"macros": {"TWICE": "2 * WORK"}}, "derived macros"),
         (SOURCE, HEADER, {"local": [32]}, "launch sizes"),
         (SOURCE, HEADER, {"constraints": ["WORK > 1"]}, '"WORK > 1" is false'),
         (SOURCE, HEADER, {"kernel": "other"}, "has not been tuned"),
@@ -72,6 +73,12 @@ def test_a_miss_says_why_and_gives_the_baseline(shared, tuned, source, header, c
     found = shared.json("lookup", shared.job(source, spin_job(**changes), "copy/job"))
     assert (found["match"], found["config"]) == ("none", {"WORK": 40})
     assert reason in found["reason"]
+
+
+def test_a_miss_names_the_other_parts_of_the_key(shared, tuned):
+    assert "its file's name" in shared.json("lookup", shared.job(SOURCE, name="renamed"))["reason"]
+    flagged = shared.env | {"POCL_EXTRA_BUILD_FLAGS": "-DOTHER"}
+    assert "the driver's variables" in shared.json("lookup", tuned[0], env=flagged)["reason"]
 
 
 def test_a_copy_of_the_job_elsewhere_is_the_same_job(shared, tuned):
