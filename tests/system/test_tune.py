@@ -1,7 +1,6 @@
 """Tuning, from a job file to a stored result."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -93,9 +92,8 @@ def test_an_assumption_stays_only_if_it_pays(hone):
     for buffer in job["args"][:2]:
         buffer |= {"type": "int", "fill": 1}
     job["args"].append({"name": "unused", "type": "int", "value": 7})
-    both = hone.write("both.json", json.dumps([{"constant:unused": True, "restrict:buffers": True}]))
     path = hone.job(ALIASED, job)
-    result = hone.tune(path, "--configs", both)
+    result = hone.tune(path, *hone.configs([{"constant:unused": True, "restrict:buffers": True}]))
     assert on_any_driver(result["config"]) == {"constant:unused": False, "restrict:buffers": True}
     assert [change["text"] for change in result["changes"]] == ["buffers declared not to overlap (restrict)"]
     found = hone.json("lookup", path)

@@ -6,7 +6,6 @@
 Each kernel idles unless it has the changes that are pinned for it, so that they win whatever the noise.
 """
 
-import json
 import sys
 import tarfile
 import tempfile
@@ -57,7 +56,7 @@ with tempfile.TemporaryDirectory() as folder:
     for name, head, middle, slow, keys, winner in CASES:
         source = KERNEL.format(name=name, head=head, middle=middle, slow=slow)
         job = hone.job(source, JOB | keys | {"kernel": name}, f"jobs/{name}")
-        result = hone.tune(job, "--configs", hone.write("pinned.json", json.dumps([winner])))
+        result = hone.tune(job, *hone.configs([winner]))
         assert result["config"].items() >= winner.items(), result
     assert len(hone.json("show", "safe")["results"][0]["variants"]) == 3
     hone.run("run", "--budget", 120, "--", sys.executable, HERE / "app.py")
